@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, BooleanArray, RecordBatch, UInt32Array};
+use arrow_array::{Array, ArrayRef, BooleanArray, RecordBatch, RecordBatchOptions, UInt32Array};
 use arrow_schema::{ArrowError, DataType, Field, Schema};
 use arrow_select::filter::filter_record_batch;
 use arrow_select::take::take;
@@ -13,15 +13,28 @@ use crate::{Error, Result};
 /// A batch whose columns are named by their positions.
 pub fn batch_of(columns: Vec<ArrayRef>) -> Result<RecordBatch> {
     let fields = columns.iter().enumerate().map(|(index, column)| field_for(index, column));
-    with_fields(fields.collect(), columns)
+    let rows = columns.first().map_or(0, |column| column.len());
+    with_fields(fields.collect(), rows, columns)
 }
 
 pub(crate) fn field_for(name: impl ToString, column: &dyn Array) -> Field {
     Field::new(name.to_string(), column.data_type().clone(), true)
 }
 
-pub(crate) fn with_fields(fields: Vec<Field>, columns: Vec<ArrayRef>) -> Result<RecordBatch> {
-    Ok(RecordBatch::try_new(Arc::new(Schema::new(fields)), columns)?)
+/// `rows` is needed where there may be no column.
+pub(crate) fn with_fields(
+    fields: Vec<Field>,
+    rows: usize,
+    columns: Vec<ArrayRef>,
+) -> Result<RecordBatch> {
+    let rows = RecordBatchOptions::new().with_row_count(Some(rows));
+    Ok(RecordBatch::try_new_with_options(Arc::new(Schema::new(fields)), columns, &rows)?)
+}
+
+/// A batch with the column names of `schema`, and whichever types the arrays have.
+pub(crate) fn retyped(schema: &Schema, rows: usize, columns: Vec<ArrayRef>) -> Result<RecordBatch> {
+    let fields = schema.fields().iter().zip(&columns).map(|(old, new)| field_for(old.name(), new));
+    with_fields(fields.collect(), rows, columns)
 }
 
 /// An array's first value, `rows` times.

@@ -1,6 +1,6 @@
 //! Delimited text as a source of batches.
 
-use std::io::{self, Read};
+use std::io::Read;
 
 use encoding_rs::{Encoding, UTF_8};
 
@@ -8,7 +8,7 @@ use super::records::Records;
 use super::rows::Rows;
 use super::source::Source;
 use super::{Dialect, Protection, ascii};
-use crate::files::Columns;
+use crate::files::{Columns, unreadable};
 use crate::{Error, Output, Param, Result};
 
 /// How files begin that are not text, and what to do about each.
@@ -97,7 +97,7 @@ impl TextInput {
     }
 
     fn read_records(&self, file: &mut dyn Read, name: &str, output: &mut Output) -> Result<()> {
-        let source = Source::new(file, self.encoding).map_err(|error| unreadable(&error))?;
+        let source = Source::new(file, self.encoding).map_err(unreadable)?;
         let mut records = Records::new(source, &self.dialect);
         let start = records.peek(16)?;
         if let Some((_, remedy)) = SIGNATURES.iter().find(|(magic, _)| start.starts_with(magic)) {
@@ -123,8 +123,4 @@ impl TextInput {
             }
         }
     }
-}
-
-pub(super) fn unreadable(error: &io::Error) -> Error {
-    Error::io("cannot read the file", error)
 }

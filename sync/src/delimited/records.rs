@@ -3,6 +3,7 @@
 use super::Dialect;
 use super::source::Source;
 use super::split::{Extent, Field, Splitter, Stop};
+use crate::files::unreadable;
 use crate::{Error, Result};
 
 const MOST_RECORD_BYTES: usize = 64 << 20;
@@ -102,6 +103,6 @@ impl<'a> Records<'a> {
     }
 
     fn read_more(&mut self) -> Result<()> {
-        self.source.read_more().map_err(|error| super::input::unreadable(&error))
+        self.source.read_more().map_err(unreadable)
     }
 }

@@ -3,14 +3,13 @@
 use std::mem::discriminant;
 use std::sync::Arc;
 
+use arrow_array::ArrayRef;
 use arrow_array::builder::StringBuilder;
-use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
-use arrow_schema::Schema;
 
 use super::input::{BlankLines, TextInput};
 use super::records::{Flaw, Record};
 use super::split::{Field, Spelling};
-use crate::batch::field_for;
+use crate::batch::{field_for, with_fields};
 use crate::{Output, Result};
 
 const MOST_FIELDS: usize = 16_384;
@@ -265,9 +264,7 @@ impl<'a> Rows<'a> {
                 (field_for(index, &array), array)
             })
             .unzip();
-        let options = RecordBatchOptions::new().with_row_count(Some(rows));
-        let batch =
-            RecordBatch::try_new_with_options(Arc::new(Schema::new(fields)), arrays, &options)?;
+        let batch = with_fields(fields, rows, arrays)?;
         let locate = |row: usize, reason| format!("{}:{}: {reason}", self.name, self.lines[row]);
         let batch = self.input.columns.apply_located(&batch, self.output.context(), &locate)?;
         self.lines.clear();

@@ -84,7 +84,7 @@ impl Columns {
         }
         let located = |Rejected { row, reason }| Rejected { row, reason: locate(row, reason) };
         let dirty = context.report_rejected(batch, rejected.into_iter().map(located).collect())?;
-        without(&with_fields(fields, arrays)?, &dirty)
+        without(&with_fields(fields, batch.num_rows(), arrays)?, &dirty)
     }
 }
 

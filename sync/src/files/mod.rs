@@ -100,6 +100,10 @@ pub(crate) fn cannot<'a>(
     move |error| Error::io(format_args!("cannot {verb} {}", fs.url(path)), &error)
 }
 
+pub(crate) fn unreadable(error: io::Error) -> Error {
+    Error::io("cannot read the file", &error)
+}
+
 pub(crate) fn unwritable(error: io::Error) -> Error {
     Error::io("cannot write a file", &error)
 }

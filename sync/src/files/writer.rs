@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use arrow_array::RecordBatch;
-use arrow_schema::SchemaRef;
 use async_trait::async_trait;
 use tokio::task::block_in_place;
 
@@ -55,8 +54,6 @@ pub struct Destination {
     /// Files are named `<file_name>__<UUID>`.
     pub file_name: String,
     pub mode: WriteMode,
-    /// The types that rows are cast to before they reach the format.
-    pub columns: Option<SchemaRef>,
     /// A task starts another file when this size is passed.
     pub max_file_bytes: Option<u64>,
     /// Whether a task with no rows leaves a file.
@@ -234,12 +231,9 @@ impl FileTask {
         }
     }
 
-    fn append(&mut self, mut batch: RecordBatch) -> Result<()> {
-        if let Some(columns) = &self.destination.columns {
-            batch = self.context.cast_batch(&batch, columns, self.context.formats())?;
-        }
+    fn append(&mut self, batch: &RecordBatch) -> Result<()> {
         if batch.num_rows() > 0 {
-            self.encoder()?.write(&batch)?;
+            self.encoder()?.write(batch)?;
         }
         if self.destination.max_file_bytes.is_some_and(|most| self.size.load(Relaxed) >= most) {
             self.close_file()?;
@@ -258,7 +252,7 @@ impl FileTask {
 #[async_trait]
 impl WriteTask for FileTask {
     async fn write(&mut self, batch: RecordBatch) -> Result<()> {
-        block_in_place(|| self.append(batch)).map_err(|error| error.at(&self.url))
+        block_in_place(|| self.append(&batch)).map_err(|error| error.at(&self.url))
     }
 
     async fn finish(&mut self) -> Result<()> {

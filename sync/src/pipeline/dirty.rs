@@ -17,11 +17,6 @@ const LONGEST_LOGGED_ROW: usize = 2000;
 
 /// Every method that reports a dirty row fails once the job's limit is passed.
 impl Context {
-    /// If not, the first dirty row fails the job.
-    pub fn tolerates_dirty_rows(&self) -> bool {
-        self.shared().settings.error_limit.ceiling() > 0
-    }
-
     pub fn dirty_row(&self, batch: &RecordBatch, row: usize, reason: impl Display) -> Result<()> {
         let describe = |column| TextFormatter::new(column, self.formats()).describe(row);
         self.dirty_fields(batch.columns().iter().map(|c| describe(c.as_ref())).collect(), reason)
@@ -92,7 +87,7 @@ impl Context {
             columns.push(column);
         }
         let dirty = self.report_rejected(batch, rejected)?;
-        let kept = without(&with_fields(fields, columns)?, &dirty)?;
+        let kept = without(&with_fields(fields, batch.num_rows(), columns)?, &dirty)?;
         Ok(RecordBatch::try_new(Arc::clone(to), kept.columns().to_vec())?)
     }
 
@@ -108,10 +103,7 @@ impl Context {
             if is_float { Notice::RoundedFloat } else { Notice::RoundedTime },
             cast.rounded,
         );
-        rejected.extend(cast.rejected.into_iter().map(|Rejected { row, reason }| Rejected {
-            row,
-            reason: format!("column {column}: {reason}"),
-        }));
+        rejected.extend(cast.rejected.into_iter().map(|it| it.in_column(&column)));
         cast.array
     }
 

@@ -111,9 +111,8 @@ impl Transformer for Edit {
             scratch.clear();
             let changed = text.and_then(|text| {
                 self.change.apply(text, &mut scratch).or_else(|| {
-                    let (column, text) = (self.column, excerpt(text));
-                    let reason = format!("column {column}: {text} ends before the start position");
-                    rejected.push(Rejected { row, reason });
+                    let reason = format!("{} ends before the start position", excerpt(text));
+                    rejected.push(Rejected { row, reason }.in_column(self.column));
                     None
                 })
             });

@@ -11,7 +11,7 @@ use regex::Regex;
 use super::{Transformer, arguments, column};
 use crate::batch::without;
 use crate::error::excerpt;
-use crate::value::{Cells, Formats, Rejected, Scalar, WALL_CLOCK, cast, is_number, parse};
+use crate::value::{Cells, Formats, Scalar, WALL_CLOCK, cast, is_number, parse};
 use crate::{Context, Error, Param, Result};
 
 pub(super) struct Filter {
@@ -73,10 +73,7 @@ impl Transformer for Filter {
         let mut rejected = Vec::new();
         let mut converted = |to: &DataType, formats: &Formats| {
             let cast = cast(&array, to, formats);
-            rejected.extend(cast.rejected.into_iter().map(|Rejected { row, reason }| Rejected {
-                row,
-                reason: format!("column {}: {reason}", self.column),
-            }));
+            rejected.extend(cast.rejected.into_iter().map(|it| it.in_column(self.column)));
             cast.array
         };
         let matched: Vec<bool> = match &self.test {

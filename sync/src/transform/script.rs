@@ -141,7 +141,7 @@ impl Transformer for Script {
                 }
             })
             .unzip();
-        with_fields(fields, columns)
+        with_fields(fields, records.len(), columns)
     }
 
     fn schema_after(&self, _: SchemaRef) -> Option<SchemaRef> {

@@ -11,6 +11,7 @@ pub mod print;
 mod text;
 
 use std::collections::HashMap;
+use std::fmt::Display;
 
 use arrow_schema::{DataType, Field, TimeUnit};
 
@@ -48,6 +49,12 @@ pub(crate) fn is_number(field: &Field) -> bool {
 pub struct Rejected {
     pub row: usize,
     pub reason: String,
+}
+
+impl Rejected {
+    pub(crate) fn in_column(self, column: impl Display) -> Self {
+        Self { reason: format!("column {column}: {}", self.reason), ..self }
+    }
 }
 
 /// Why a value has no exact form of the kind that was asked for.

@@ -54,14 +54,6 @@ pub fn date(text: &[u8]) -> Option<i32> {
     }
 }
 
-/// Microseconds since midnight.
-pub fn time(text: &[u8]) -> Option<i64> {
-    match temporal(text)? {
-        Scalar::Time(moment) => exact_micros(moment),
-        _ => None,
-    }
-}
-
 /// Microseconds on the wall clock.
 pub fn timestamp(text: &[u8]) -> Option<i64> {
     match temporal(text)? {

@@ -105,8 +105,9 @@ fn write_bytes(bytes: &[u8], spelling: Bytes, out: &mut Vec<u8>) -> Result<(), U
             BASE64_STANDARD.encode_slice(bytes, &mut out[start..]).or(Err(Unfit::DoesNotFit))?;
         }
         Bytes::Hex => {
-            let digit = |nibble: u8| b"0123456789abcdef"[usize::from(nibble)];
-            out.extend(bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]));
+            let start = out.len();
+            out.resize(start + bytes.len() * 2, 0);
+            hex::encode_to_slice(bytes, &mut out[start..]).or(Err(Unfit::DoesNotFit))?;
         }
     }
     Ok(())

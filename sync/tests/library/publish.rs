@@ -74,7 +74,6 @@ fn configure(parameter: &Param<'_>) -> Option<Box<dyn Writer>> {
             .get("mode")
             .choice(&[("nonConflict", WriteMode::NonConflict), ("append", WriteMode::Append)])
             .unwrap_or(WriteMode::Truncate),
-        columns: None,
         max_file_bytes: None,
         keep_empty_files: false,
     };

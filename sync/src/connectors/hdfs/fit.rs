@@ -11,10 +11,11 @@ use arrow_schema::{DataType, Field, Schema, TimeUnit};
 use jiff::Timestamp;
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 
-use crate::formats::columnar::{HiveColumn, HiveType, NANOS_PER_SECOND, nanos_of, retyped};
+use crate::batch::retyped;
+use crate::formats::columnar::{HiveColumn, HiveType, NANOS_PER_SECOND, nanos_of};
 use crate::formats::orc::can_store_timestamp;
 use crate::value::Rejected;
-use crate::{Context, Error, Result};
+use crate::{Context, Result};
 
 const NANOS: DataType = DataType::Timestamp(TimeUnit::Nanosecond, None);
 
@@ -55,7 +56,7 @@ pub(super) fn fit(
         DataType::Timestamp(..) => to_instants::<TimestampMicrosecondType>(array, 1000, zone),
         _ => Arc::clone(array),
     });
-    retyped(batch.schema_ref(), batch.num_rows(), arrays.collect()).map_err(Error::fatal)
+    retyped(batch.schema_ref(), batch.num_rows(), arrays.collect())
 }
 
 fn has_nanoseconds(array: &dyn Array) -> bool {

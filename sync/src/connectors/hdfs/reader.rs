@@ -11,7 +11,7 @@ use super::snappy::HadoopSnappy;
 use super::transactional::refuse_superseded;
 use super::{Access, Storage, absolute_path};
 use crate::delimited::{Flavor, TextInput};
-use crate::files::{self, Columns, Compression, Convention, FileRead, FileSystem};
+use crate::files::{self, Columns, Compression, Convention, FileRead, FileSystem, unreadable};
 use crate::formats::columnar::{Batches, RandomAccess, invalid_data};
 use crate::formats::{orc, parquet};
 use crate::{Context, Error, Output, Param, ReadTask, Reader, Result, Split};
@@ -201,8 +201,4 @@ fn decoding<T>(step: impl FnOnce() -> io::Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(step))
         .unwrap_or_else(|_| Err(invalid_data("it is damaged")))
         .map_err(unreadable)
-}
-
-fn unreadable(error: io::Error) -> Error {
-    Error::io("cannot read the file", &error)
 }

@@ -22,7 +22,6 @@ pub(super) fn configure(parameter: &Param) -> Option<Box<dyn Writer>> {
         folder: folder?,
         file_name: file_name?,
         mode: mode?,
-        columns: None,
         max_file_bytes: Some(max_file_bytes),
         keep_empty_files: false,
     };

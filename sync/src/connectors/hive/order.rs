@@ -8,7 +8,8 @@ use async_trait::async_trait;
 
 use super::description::Description;
 use super::table::{TableName, identifier};
-use crate::formats::columnar::{HiveColumn, retyped};
+use crate::batch::retyped;
+use crate::formats::columnar::HiveColumn;
 use crate::{Context, Error, Repeat, Result, WriteTask};
 
 pub(super) struct Order {
@@ -72,7 +73,7 @@ impl Order {
             Some(at) => Arc::clone(batch.column(*at)),
             None => new_null_array(field.data_type(), batch.num_rows()),
         });
-        retyped(&self.table, batch.num_rows(), arrays.collect()).map_err(Error::fatal)
+        retyped(&self.table, batch.num_rows(), arrays.collect())
     }
 }
 

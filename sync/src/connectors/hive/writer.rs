@@ -228,7 +228,6 @@ impl FileOptions {
             folder,
             file_name: "part".into(),
             mode: WriteMode::Overwrite,
-            columns: None,
             max_file_bytes: Some(self.max_file_bytes),
             keep_empty_files: false,
         };

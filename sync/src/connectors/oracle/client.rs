@@ -10,9 +10,9 @@ use oracledb::{Config, Cursor, ErrorKind, Metadata, ToDbValue};
 use super::binds::binds;
 use super::columns::Kind;
 use super::url::OracleUrl;
+use crate::batch::retyped;
 use crate::connectors::blocking::{Executed, Statements};
 use crate::database::Refusal;
-use crate::formats::columnar::retyped;
 use crate::{Error, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
@@ -153,7 +153,7 @@ impl Statements for Client {
             return Ok(None);
         }
         let arrays = kinds.iter().enumerate().map(|(at, kind)| kind.array(&rows, at));
-        retyped(schema, rows.len(), arrays.collect::<Result<_>>()?).map(Some).map_err(Error::fatal)
+        retyped(schema, rows.len(), arrays.collect::<Result<_>>()?).map(Some)
     }
 }
 

@@ -85,7 +85,7 @@ impl Generator {
             fields.push(declared.field(index, &array));
             arrays.push(array);
         }
-        with_fields(fields, arrays)
+        with_fields(fields, rows, arrays)
     }
 }
 

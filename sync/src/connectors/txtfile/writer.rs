@@ -23,7 +23,6 @@ pub(super) fn configure(parameter: &Param<'_>) -> Option<Box<dyn Writer>> {
         folder: folder?,
         file_name: file_name?,
         mode: mode?,
-        columns: None,
         max_file_bytes: None,
         keep_empty_files: true,
     };

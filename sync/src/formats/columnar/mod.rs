@@ -8,10 +8,8 @@ mod timestamps;
 mod widen;
 
 use std::io;
-use std::sync::Arc;
 
-use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
-use arrow_schema::{Field, Schema};
+use arrow_array::RecordBatch;
 
 pub(crate) use calendar::Calendar;
 pub(crate) use hive_type::{HiveColumn, HiveType};
@@ -40,19 +38,6 @@ pub(crate) fn selection(wanted: Option<&[usize]>, present: usize) -> io::Result<
         Some(wanted) => Ok(wanted.to_vec()),
         None => Ok((0..present).collect()),
     }
-}
-
-/// A batch with the column names of `schema`, and whichever types the arrays have.
-pub(crate) fn retyped(
-    schema: &Schema,
-    rows: usize,
-    columns: Vec<ArrayRef>,
-) -> io::Result<RecordBatch> {
-    let fields = schema.fields().iter().zip(&columns);
-    let fields = fields.map(|(old, array)| Field::new(old.name(), array.data_type().clone(), true));
-    let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
-    let rows = RecordBatchOptions::new().with_row_count(Some(rows));
-    RecordBatch::try_new_with_options(schema, columns, &rows).map_err(invalid_data)
 }
 
 pub(crate) fn invalid_data(cause: impl ToString) -> io::Error {

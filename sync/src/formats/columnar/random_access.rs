@@ -1,10 +1,11 @@
 use std::io::{self, Read, Seek, SeekFrom};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 
 use super::invalid_data;
 use crate::files::FileRead;
+use crate::pipeline::lock;
 
 /// A file that several column readers read at their own offsets.
 #[derive(Clone)]
@@ -28,7 +29,7 @@ impl RandomAccess {
         if offset.saturating_add(length as u64) > self.size {
             return Err(invalid_data("it is cut short or damaged"));
         }
-        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut file = lock(&self.file);
         let mut bytes = vec![0; length];
         file.seek(SeekFrom::Start(offset))?;
         file.read_exact(&mut bytes)?;

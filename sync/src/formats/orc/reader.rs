@@ -16,9 +16,9 @@ use prost::Message;
 
 use super::negative_nanos;
 use super::stream::put_chunk;
+use crate::batch::retyped;
 use crate::formats::columnar::{
-    Batches, Calendar, RandomAccess, TimestampDialect, batch_rows, invalid_data, retyped,
-    selection, widen,
+    Batches, Calendar, RandomAccess, TimestampDialect, batch_rows, invalid_data, selection, widen,
 };
 
 const JAVA_WRITER: u32 = 0;
@@ -75,6 +75,7 @@ pub(crate) fn read(file: RandomAccess, columns: Option<&[usize]>) -> io::Result<
                 },
             );
         retyped(batch.schema_ref(), batch.num_rows(), columns.collect::<io::Result<_>>()?)
+            .map_err(invalid_data)
     })))
 }
 

@@ -19,8 +19,9 @@ use parquet::file::reader::{ChunkReader, Length};
 use parquet::schema::types::Type;
 
 use super::{PROLEPTIC_KEY, ZONE_KEY};
+use crate::batch::retyped;
 use crate::formats::columnar::{
-    Batches, Calendar, RandomAccess, TimestampDialect, batch_rows, invalid_data, nanos_of, retyped,
+    Batches, Calendar, RandomAccess, TimestampDialect, batch_rows, invalid_data, nanos_of,
     selection, widen,
 };
 
@@ -66,6 +67,7 @@ pub(crate) fn read(
             }
         });
         retyped(coarse.schema_ref(), coarse.num_rows(), columns.collect::<io::Result<_>>()?)
+            .map_err(invalid_data)
     })))
 }
 

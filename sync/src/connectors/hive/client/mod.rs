@@ -4,7 +4,7 @@ mod message;
 mod rows;
 mod transport;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -16,6 +16,7 @@ use self::transport::{CALL_TIMEOUT, Transport};
 use super::url::HiveUrl;
 use crate::connectors::blocking::{Executed, Statements};
 use crate::formats::columnar::batch_rows;
+use crate::pipeline::lock;
 use crate::{Error, Result};
 
 /// `HIVE_CLI_SERVICE_PROTOCOL_V6`, of Hive 0.13: the first with results in columns.
@@ -51,12 +52,11 @@ impl Canceller {
     }
 
     fn operation(&self) -> Value {
-        self.operation.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        lock(&self.operation).clone()
     }
 
     fn replace_operation(&self, operation: Value) -> Value {
-        let mut current = self.operation.lock().unwrap_or_else(PoisonError::into_inner);
-        std::mem::replace(&mut current, operation)
+        std::mem::replace(&mut lock(&self.operation), operation)
     }
 }
 

@@ -10,8 +10,8 @@ use arrow_array::{
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 
 use super::message::Value;
+use crate::batch::retyped;
 use crate::connectors::blocking::exactly;
-use crate::formats::columnar::retyped;
 use crate::{Error, Result, value};
 
 pub(super) fn schema(table: &Value) -> SchemaRef {
@@ -55,7 +55,7 @@ pub(super) fn batch(schema: &SchemaRef, rows: &Value) -> Result<RecordBatch> {
     let fields = schema.fields().iter().zip(columns);
     let arrays = fields.map(|(field, column)| array(field, column)).collect::<Result<Vec<_>>>()?;
     let rows = arrays.first().map_or(0, |array| array.len());
-    retyped(schema, rows, arrays).map_err(|error| Error::fatal(format!("malformed rows: {error}")))
+    retyped(schema, rows, arrays).map_err(|error| error.at("malformed rows"))
 }
 
 /// A `TColumn` is a union, by whose number its values are typed.
