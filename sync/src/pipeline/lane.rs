@@ -1,23 +1,15 @@
 //! The pipeline's part in a job that commits page by page: transformers, limits and counts.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use arrow_array::RecordBatch;
 use tokio::sync::mpsc;
 
 use super::ledger::Count;
-use super::retry::{Backoff, graced};
 use super::task::Pass;
 use super::throttle::Throttle;
-use super::{Context, Load, Output};
-use crate::incremental::Incremental;
-use crate::verify::Verifier;
-use crate::{Comparison, Mending, VerifyRequest};
-use crate::{Position, Repeat, Result, Side, Target};
-
-/// A follower that has run for so long has all its retries again.
-const RECOVERED_AFTER: Duration = Duration::from_secs(60);
+use super::{Context, Output};
+use crate::{Repeat, Result, Side};
 
 /// A channel whose reader hands each batch to its writer itself.
 pub(crate) struct Lane {
@@ -73,48 +65,5 @@ impl Lane {
 
     pub(crate) fn finish(&self) -> Result<()> {
         self.context.shared().ledger.settle(self.context.tally())
-    }
-}
-
-impl Load {
-    /// A retry goes on from the positions that are committed.
-    pub(super) async fn catch_up(&mut self, incremental: &Incremental) -> Result<Vec<Position>> {
-        let (job, mut backoff) = (&self.job, Backoff::new(&self.job));
-        let outcome = loop {
-            let started = Instant::now();
-            let outcome = graced(job, incremental.run(job.shared().settings.dry_run, job)).await;
-            if incremental.follows() && started.elapsed() >= RECOVERED_AFTER {
-                backoff = Backoff::new(job);
-            }
-            match outcome {
-                Err(error) if backoff.allows(&error) => match backoff.wait(&error).await {
-                    Ok(()) => {}
-                    Err(cancelled) => break Err(cancelled),
-                },
-                outcome => break outcome,
-            }
-        };
-        self.conclude(outcome)
-    }
-
-    pub(super) async fn verify(
-        &mut self,
-        verifier: &Verifier,
-        mut request: VerifyRequest,
-        incremental: Option<&Incremental>,
-    ) -> Result<Comparison> {
-        if self.job.shared().settings.dry_run {
-            request.mending = Mending::None;
-        }
-        let outcome = graced(&self.job, verifier.run(&request, incremental, &self.job)).await;
-        self.conclude(outcome)
-    }
-
-    fn conclude<T>(&mut self, outcome: Result<T>) -> Result<T> {
-        self.repeat = Repeat::Harmless;
-        if self.job.has_committed_early() {
-            self.target = if outcome.is_ok() { Target::Committed } else { Target::PartlyChanged };
-        }
-        outcome
     }
 }

@@ -3,7 +3,7 @@
 mod client;
 mod description;
 mod driver;
-mod folder;
+mod files;
 mod order;
 mod table;
 mod url;

@@ -4,18 +4,15 @@ use std::sync::Arc;
 
 use arrow_schema::DataType;
 use async_trait::async_trait;
-use jiff::tz::TimeZone;
-use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
 use super::description::Description;
-use super::folder::refuse_enclosing;
+use super::files::FileOptions;
 use super::order::{Order, Reordering, width_error};
 use super::table::{Definition, Partition, TableName, literal};
-use crate::connectors::hdfs::{Access, Storage, StoredAs, TableFormat, max_file_bytes};
+use crate::connectors::hdfs::StoredAs;
 use crate::database::{Database, Login, Purpose, Session};
-use crate::delimited::Protection;
-use crate::files::{Destination, FolderWriter, WriteMode};
+use crate::files::FolderWriter;
 use crate::formats::columnar::{HiveColumn, HiveType};
 use crate::{Context, Error, Param, Repeat, Result, Source, WriteTask, Writer};
 
@@ -33,14 +30,6 @@ struct HiveWriter {
 struct Creation {
     stored_as: StoredAs,
     location: Option<String>,
-}
-
-struct FileOptions {
-    access: Access,
-    codec: Option<String>,
-    protection: Protection,
-    parquet_zone: Option<TimeZone>,
-    max_file_bytes: u64,
 }
 
 /// A load that has been prepared.
@@ -69,13 +58,7 @@ pub(super) fn configure(parameter: &Param) -> Option<Box<dyn Writer>> {
         location: parameter.get("location").non_blank(),
     };
     let creation = (parameter.get("createTable").boolean() == Some(true)).then_some(creation);
-    let files = FileOptions {
-        access: Access::configure(parameter),
-        codec: parameter.get("compress").non_blank(),
-        protection: replacement(parameter),
-        parquet_zone: Storage::parquet_zone(parameter),
-        max_file_bytes: max_file_bytes(parameter),
-    };
+    let files = FileOptions::configure(parameter);
     let (database, table) = (database?, table?);
     Some(Box::new(HiveWriter { database, table, partition, names, creation, files, load: None }))
 }
@@ -98,15 +81,6 @@ fn partition(value: &Param) -> Partition {
         value.fault(format!("`{key}` has no value"), r#"Write {"dt": "2024-03-05"}"#);
     }
     Partition(pairs)
-}
-
-fn replacement(parameter: &Param) -> Protection {
-    let protection = Protection::configure(parameter);
-    if matches!(protection, Protection::Escape(_)) {
-        let key = parameter.get("escapeChar");
-        key.fault("the table decides the escape character", "Set its `escape.delim` instead");
-    }
-    protection
 }
 
 impl HiveWriter {
@@ -195,43 +169,6 @@ impl HiveWriter {
 
     fn load(&mut self) -> Result<&mut Load> {
         self.load.as_mut().ok_or_else(unprepared)
-    }
-}
-
-impl FileOptions {
-    fn writer(
-        &self,
-        table: &Description,
-        columns: Vec<HiveColumn>,
-        location: &str,
-    ) -> Result<FolderWriter> {
-        let codec = |key| self.codec.as_deref().or(table.property(key));
-        let storage = match table.stored_as()? {
-            StoredAs::Text => {
-                let label = table.property("serialization.encoding").unwrap_or("UTF-8");
-                let encoding = encoding_rs::Encoding::for_label(label.as_bytes())
-                    .ok_or_else(|| Error::fatal(format!("its encoding {label} is unknown")))?;
-                let dialect = table.text_dialect(self.protection.clone())?;
-                Storage::text(dialect, encoding, self.codec.as_deref())
-            }
-            StoredAs::Orc => Storage::orc(codec("orc.compress")),
-            StoredAs::Parquet => {
-                let codec = codec("parquet.compression").unwrap_or("snappy");
-                Storage::parquet(Some(codec), self.parquet_zone.clone())
-            }
-        };
-        let format =
-            TableFormat { columns: columns.into(), storage: storage.map_err(Error::bad_job)? };
-        let (file_system, folder) = self.access.locate(location)?;
-        block_in_place(|| refuse_enclosing(&*file_system, &folder))?;
-        let destination = Destination {
-            folder,
-            file_name: "part".into(),
-            mode: WriteMode::Overwrite,
-            max_file_bytes: Some(self.max_file_bytes),
-            keep_empty_files: false,
-        };
-        Ok(FolderWriter::new(file_system, destination, Arc::new(format)))
     }
 }
 

@@ -1,0 +1,102 @@
+//! The files of a table or partition: their format, and the folder that must be theirs alone.
+
+use std::sync::{Arc, LazyLock};
+
+use jiff::tz::TimeZone;
+use regex::Regex;
+use tokio::task::block_in_place;
+
+use super::description::Description;
+use crate::connectors::hdfs::{Access, Storage, StoredAs, TableFormat, max_file_bytes};
+use crate::delimited::Protection;
+use crate::files::{Destination, FileSystem, FolderWriter, WriteMode};
+use crate::formats::columnar::HiveColumn;
+use crate::{Error, Param, Result};
+
+/// Hidden folders, and those in which Hive puts the rows of one `INSERT`.
+static OWN_FOLDER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^([._].*|HIVE_UNION_SUBDIR_\d+|[1-9]\d?|-ext-\d+)$").expect("the pattern is valid")
+});
+
+pub(super) struct FileOptions {
+    access: Access,
+    codec: Option<String>,
+    protection: Protection,
+    parquet_zone: Option<TimeZone>,
+    max_file_bytes: u64,
+}
+
+impl FileOptions {
+    pub(super) fn configure(parameter: &Param) -> Self {
+        Self {
+            access: Access::configure(parameter),
+            codec: parameter.get("compress").non_blank(),
+            protection: replacement(parameter),
+            parquet_zone: Storage::parquet_zone(parameter),
+            max_file_bytes: max_file_bytes(parameter),
+        }
+    }
+
+    pub(super) fn writer(
+        &self,
+        table: &Description,
+        columns: Vec<HiveColumn>,
+        location: &str,
+    ) -> Result<FolderWriter> {
+        let codec = |key| self.codec.as_deref().or(table.property(key));
+        let storage = match table.stored_as()? {
+            StoredAs::Text => {
+                let label = table.property("serialization.encoding").unwrap_or("UTF-8");
+                let encoding = encoding_rs::Encoding::for_label(label.as_bytes())
+                    .ok_or_else(|| Error::fatal(format!("its encoding {label} is unknown")))?;
+                let dialect = table.text_dialect(self.protection.clone())?;
+                Storage::text(dialect, encoding, self.codec.as_deref())
+            }
+            StoredAs::Orc => Storage::orc(codec("orc.compress")),
+            StoredAs::Parquet => {
+                let codec = codec("parquet.compression").unwrap_or("snappy");
+                Storage::parquet(Some(codec), self.parquet_zone.clone())
+            }
+        };
+        let format =
+            TableFormat { columns: columns.into(), storage: storage.map_err(Error::bad_job)? };
+        let (file_system, folder) = self.access.locate(location)?;
+        block_in_place(|| refuse_enclosing(&*file_system, &folder))?;
+        let destination = Destination {
+            folder,
+            file_name: "part".into(),
+            mode: WriteMode::Overwrite,
+            max_file_bytes: Some(self.max_file_bytes),
+            keep_empty_files: false,
+        };
+        Ok(FolderWriter::new(file_system, destination, Arc::new(format)))
+    }
+}
+
+fn replacement(parameter: &Param) -> Protection {
+    let protection = Protection::configure(parameter);
+    if matches!(protection, Protection::Escape(_)) {
+        let key = parameter.get("escapeChar");
+        key.fault("the table decides the escape character", "Set its `escape.delim` instead");
+    }
+    protection
+}
+
+/// A load replaces all that the folder holds, so a location that is one level too high would
+/// delete other partitions or tables.
+fn refuse_enclosing(file_system: &dyn FileSystem, folder: &str) -> Result<()> {
+    let url = file_system.url(folder);
+    let unreadable = |error| Error::io(format!("cannot read {url}"), &error);
+    if !file_system.status(folder).map_err(unreadable)?.is_some_and(|entry| entry.is_folder) {
+        return Ok(());
+    }
+    let entries = file_system.list(folder).map_err(unreadable)?;
+    match entries.iter().find(|entry| entry.is_folder && !OWN_FOLDER.is_match(&entry.name)) {
+        None => Ok(()),
+        Some(other) => Err(Error::fatal(format!(
+            "its location {url} holds the folder `{}`, which may be another partition or table",
+            other.name
+        ))
+        .remedy("A load would delete that. Set the LOCATION to a folder of its own, or remove it")),
+    }
+}
