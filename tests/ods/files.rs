@@ -83,6 +83,40 @@ fn nanoseconds_and_far_dates_survive_every_format() {
 }
 
 #[test]
+fn nanoseconds_and_far_dates_survive_side_by_side() {
+    let sandbox = Sandbox::new();
+    let (fine, far) = ("2024-03-10 02:30:00.123456789", "9999-12-31 23:59:59");
+    let rows = format!("{fine}|{far}\n{far}|{far}\n{far}|{fine}\n2024-03-05 00:00:00|NULL\n");
+    for format in ["orc", "parquet"] {
+        let writer = writer(&sandbox, "a timestamp, b timestamp", json!({"fileType": format}));
+        sync(&sandbox, lines(&sandbox, &rows), writer).exits(0);
+        let reader = hdfs_reader(json!({"path": sandbox.path("t"), "fileType": format}));
+        let printed = rows.replace('|', "\t").replace("NULL", "null");
+        sync(&sandbox, reader, printer()).exits(0).says(&printed);
+    }
+}
+
+#[test]
+fn a_parquet_zone_may_be_an_offset_and_the_file_names_it() {
+    let sandbox = Sandbox::new();
+    let keys = json!({"fileType": "parquet", "parquetTimeZone": "GMT+8"});
+    let writer = writer(&sandbox, "at timestamp", keys);
+    sync(&sandbox, constant_rows("2023-06-01 20:00:00", 1), writer).exits(0);
+    for (keys, time) in [(json!({}), "20:00"), (json!({"parquetTimeZone": "UTC"}), "12:00")] {
+        let keys = with(json!({"path": sandbox.path("t"), "fileType": "parquet"}), keys);
+        sync(&sandbox, hdfs_reader(keys), printer()).exits(0).says(&format!("2023-06-01 {time}"));
+    }
+}
+
+#[test]
+fn an_empty_text_that_reads_as_null_is_counted() {
+    let sandbox = Sandbox::new();
+    let writer = writer(&sandbox, "a string, b string", json!({}));
+    let written = sync(&sandbox, lines(&sandbox, "NULL|\n"), writer);
+    written.exits(0).says("1 value(s) are spelt as the target spells NULL");
+}
+
+#[test]
 fn a_value_that_hive_would_change_makes_its_row_dirty() {
     let sandbox = Sandbox::new();
     let zoned = json!({"fileType": "parquet", "parquetTimeZone": "America/New_York"});

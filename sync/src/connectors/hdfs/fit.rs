@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Int64Type, TimestampMicrosecondType, TimestampNanosecondType};
-use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, RecordBatch};
-use arrow_schema::{DataType, Field, Schema, TimeUnit};
+use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, RecordBatch, StringArray};
+use arrow_schema::{DataType, Field, Schema, SchemaRef, TimeUnit};
 use jiff::Timestamp;
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 
@@ -28,19 +28,47 @@ pub(super) enum Timestamps {
     InstantsOf(TimeZone),
 }
 
+/// Gives the rows in one part, or in several where nanoseconds stand beside dates such as
+/// 9999-12-31, since no Arrow type holds both.
 pub(super) fn fit(
     batch: &RecordBatch,
     columns: &[HiveColumn],
     timestamps: &Timestamps,
     context: &Context,
-) -> Result<RecordBatch> {
+) -> Result<Vec<RecordBatch>> {
+    let schema = schema_for(batch, columns);
+    let fine =
+        schema.fields().iter().zip(batch.columns()).filter(|(to, _)| to.data_type() == &NANOS);
+    let fine: Vec<_> = fine.filter_map(|(_, array)| array.as_string_opt::<i32>()).collect();
+    if fine.is_empty() {
+        return Ok(vec![fit_part(batch, &schema, columns, timestamps, context)?]);
+    }
+    let rows = Vec::from_iter(0..batch.num_rows());
+    let alike =
+        |&a: &usize, &b: &usize| fine.iter().all(|it| may_be_far(it, a) == may_be_far(it, b));
+    let parts = rows.chunk_by(alike).map(|rows| batch.slice(rows[0], rows.len()));
+    parts
+        .map(|part| fit_part(&part, &schema_for(&part, columns), columns, timestamps, context))
+        .collect()
+}
+
+fn schema_for(batch: &RecordBatch, columns: &[HiveColumn]) -> SchemaRef {
     let fields = columns.iter().enumerate().map(|(index, column)| {
         let is_fine = column.kind == HiveType::Timestamp
             && batch.columns().get(index).is_some_and(|array| has_nanoseconds(array));
         Field::new(&column.name, if is_fine { NANOS } else { column.kind.arrow_type() }, true)
     });
-    let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
-    let batch = context.cast_batch(batch, &schema, context.formats())?;
+    Arc::new(Schema::new(fields.collect::<Vec<_>>()))
+}
+
+fn fit_part(
+    batch: &RecordBatch,
+    schema: &SchemaRef,
+    columns: &[HiveColumn],
+    timestamps: &Timestamps,
+    context: &Context,
+) -> Result<RecordBatch> {
+    let batch = context.cast_batch(batch, schema, context.formats())?;
 
     let rejected = columns.iter().zip(batch.columns()).flat_map(|(column, array)| {
         let (rows, why) = misfits(array, column.kind, timestamps);
@@ -60,14 +88,21 @@ pub(super) fn fit(
 }
 
 fn has_nanoseconds(array: &dyn Array) -> bool {
-    let is_fine = |text: &str| {
-        let fraction = text.rsplit_once('.').map_or("", |(_, fraction)| fraction);
-        fraction.bytes().take_while(u8::is_ascii_digit).skip(6).any(|digit| digit != b'0')
-    };
     match array.as_string_opt::<i32>() {
         Some(texts) => texts.iter().flatten().any(is_fine),
         None => array.data_type() == &NANOS,
     }
+}
+
+fn is_fine(time: &str) -> bool {
+    let fraction = time.rsplit_once('.').map_or("", |(_, fraction)| fraction);
+    fraction.bytes().take_while(u8::is_ascii_digit).skip(6).any(|digit| digit != b'0')
+}
+
+/// Whether a time needs no nanoseconds, and may lie outside their range of 1677 to 2262.
+fn may_be_far(times: &StringArray, row: usize) -> bool {
+    let time = times.value(row);
+    times.is_valid(row) && !time.starts_with("19") && !time.starts_with("20") && !is_fine(time)
 }
 
 /// The rows whose values the type's Arrow form holds but the column does not, and why.

@@ -14,7 +14,7 @@ use crate::files::{self, Compression, FileEncoder, FileFormat, FileWrite};
 use crate::formats::columnar::HiveColumn;
 use crate::formats::orc::{OrcCodec, OrcWriter};
 use crate::formats::parquet::ParquetWriter;
-use crate::value::{Booleans, Bytes, Floats, Formats};
+use crate::value::{Booleans, Bytes, Floats, Formats, Zone};
 use crate::{Context, Error, Param, Result};
 
 /// A table's file format.
@@ -97,7 +97,8 @@ impl Storage {
     /// The job's `parquetTimeZone`.
     pub(crate) fn parquet_zone(parameter: &Param) -> Option<TimeZone> {
         let in_utc = parameter.get("parquetUtcTimestamp").boolean() == Some(true);
-        parameter.get("parquetTimeZone").parse(TimeZone::get).or(in_utc.then_some(TimeZone::UTC))
+        let named = parameter.get("parquetTimeZone").parse(str::parse::<Zone>);
+        named.map(|zone| zone.0).or(in_utc.then_some(TimeZone::UTC))
     }
 }
 
@@ -136,8 +137,8 @@ impl FileFormat for TableFormat {
                 (Box::new(writer.map_err(unwritable)?), Timestamps::Orc)
             }
             Storage::Parquet { codec, zone, .. } => {
-                let name = zone.as_ref().and_then(TimeZone::iana_name);
-                let writer = ParquetWriter::new(file, &self.columns, *codec, name);
+                let name = zone.as_ref().and_then(java_name);
+                let writer = ParquetWriter::new(file, &self.columns, *codec, name.as_deref());
                 let timestamps = zone.clone().map_or(Timestamps::Kept, Timestamps::InstantsOf);
                 (Box::new(writer.map_err(unwritable)?), timestamps)
             }
@@ -145,6 +146,11 @@ impl FileFormat for TableFormat {
         let columns = Arc::clone(&self.columns);
         Ok(Box::new(Fitted { encoder, columns, timestamps, context: context.clone() }))
     }
+}
+
+fn java_name(zone: &TimeZone) -> Option<String> {
+    let offset = || Some(format!("GMT{}", zone.to_fixed_offset().ok()?));
+    zone.iana_name().map(str::to_owned).or_else(offset)
 }
 
 struct Fitted {
@@ -156,7 +162,8 @@ struct Fitted {
 
 impl FileEncoder for Fitted {
     fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        self.encoder.write(&fit(batch, &self.columns, &self.timestamps, &self.context)?)
+        let parts = fit(batch, &self.columns, &self.timestamps, &self.context)?;
+        parts.iter().try_for_each(|part| self.encoder.write(part))
     }
 
     fn finish(self: Box<Self>) -> Result<()> {

@@ -1,5 +1,4 @@
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -12,7 +11,7 @@ use super::transactional::refuse_superseded;
 use super::{Access, Storage, absolute_path};
 use crate::delimited::{Flavor, TextInput};
 use crate::files::{self, Columns, Compression, Convention, FileRead, FileSystem, unreadable};
-use crate::formats::columnar::{Batches, RandomAccess, invalid_data};
+use crate::formats::columnar::{Batches, RandomAccess};
 use crate::formats::{orc, parquet};
 use crate::{Context, Error, Output, Param, ReadTask, Reader, Result, Split};
 
@@ -188,17 +187,12 @@ fn read_columnar(
     output: &mut Output,
     open: impl FnOnce(RandomAccess, Option<&[usize]>) -> io::Result<Batches>,
 ) -> Result<()> {
-    let mut batches = decoding(|| open(RandomAccess::new(file)?, columns.indexes().as_deref()))?;
-    while let Some(batch) = decoding(|| batches.next().transpose())? {
+    let file = RandomAccess::new(file).map_err(unreadable)?;
+    let batches = file.decoding(|| open(file.clone(), columns.indexes().as_deref()));
+    let mut batches = batches.map_err(unreadable)?;
+    while let Some(batch) = file.decoding(|| batches.next().transpose()).map_err(unreadable)? {
         let batch = columns.apply(&batch, output.context())?;
         output.send_blocking(batch)?;
     }
     Ok(())
-}
-
-/// The libraries meet some kinds of damage with a panic.
-fn decoding<T>(step: impl FnOnce() -> io::Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(step))
-        .unwrap_or_else(|_| Err(invalid_data("it is damaged")))
-        .map_err(unreadable)
 }

@@ -66,7 +66,7 @@ fn storage(parameter: &Param) -> Option<Storage> {
     let compress = parameter.get("compress");
     let codec = compress.non_blank();
     let zone = Storage::parquet_zone(parameter);
-    let null = parameter.get("nullFormat").text();
+    let null = Some(parameter.get("nullFormat").text().unwrap_or_default());
     let protection = Protection::configure(parameter);
     let encoding = parameter.get("encoding").encoding().unwrap_or(encoding_rs::UTF_8);
     parameter.ignore(&["fieldDelimiter", "useRawDataTransf", "dataxParquetMode"]);

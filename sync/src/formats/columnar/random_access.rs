@@ -1,4 +1,5 @@
 use std::io::{self, Read, Seek, SeekFrom};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
@@ -12,12 +13,13 @@ use crate::pipeline::lock;
 pub(crate) struct RandomAccess {
     file: Arc<Mutex<Box<dyn FileRead>>>,
     size: u64,
+    failure: Arc<Mutex<Option<io::Error>>>,
 }
 
 impl RandomAccess {
     pub(crate) fn new(mut file: Box<dyn FileRead>) -> io::Result<Self> {
         let size = file.seek(SeekFrom::End(0))?;
-        Ok(Self { file: Arc::new(Mutex::new(file)), size })
+        Ok(Self { file: Arc::new(Mutex::new(file)), size, failure: Arc::default() })
     }
 
     pub(crate) fn size(&self) -> u64 {
@@ -31,8 +33,16 @@ impl RandomAccess {
         }
         let mut file = lock(&self.file);
         let mut bytes = vec![0; length];
-        file.seek(SeekFrom::Start(offset))?;
-        file.read_exact(&mut bytes)?;
+        let read = file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_exact(&mut bytes));
+        read.map_err(|error| lock(&self.failure).insert(error).kind())?;
         Ok(bytes.into())
+    }
+
+    /// Runs a step of a library that reads this file. They meet some damage with a panic, and
+    /// turn the file's own errors, whose kind says whether to try again, into text.
+    pub(crate) fn decoding<T>(&self, step: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+        catch_unwind(AssertUnwindSafe(step))
+            .unwrap_or_else(|_| Err(invalid_data("it is damaged")))
+            .map_err(|error| lock(&self.failure).take().unwrap_or(error))
     }
 }

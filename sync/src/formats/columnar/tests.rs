@@ -9,6 +9,8 @@ use arrow_select::concat::concat_batches;
 use bytes::Bytes;
 use parquet::basic::Compression;
 use parquet::file::metadata::ParquetMetaDataReader;
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::parser::parse_message_type;
 
 use super::*;
 use crate::formats::orc::{self, OrcCodec, OrcWriter};
@@ -138,10 +140,10 @@ fn writers_hold_one_group_and_readers_one_megabyte() {
 #[test]
 fn nanoseconds_beside_a_far_date_travel_as_text() {
     let dialect = TimestampDialect { calendar: Calendar::Gregorian, zone: None };
-    let cells = [Some(1), None, Some(253_402_300_799 * NANOS_PER_SECOND)];
+    let cells = [Some(1), None, Some(253_402_300_800 * NANOS_PER_SECOND)];
     let array = dialect.read(cells.into_iter()).unwrap();
     let texts: Vec<_> = array.as_string::<i32>().iter().collect();
-    assert_eq!(texts, [Some("1970-01-01 00:00:00.000000001"), None, Some("9999-12-31 23:59:59")]);
+    assert_eq!(texts, [Some("1970-01-01 00:00:00.000000001"), None, Some("10000-01-01 00:00:00")]);
 }
 
 #[test]
@@ -155,4 +157,54 @@ fn nested_columns_travel_as_json() {
     let array = widen(&(Arc::new(map.finish()) as ArrayRef), Calendar::Gregorian).unwrap();
     let texts: Vec<_> = array.as_string::<i32>().iter().collect();
     assert_eq!(texts, [Some(r#"{"1":["a,\"b",null]}"#), None]);
+}
+
+#[test]
+fn a_nested_int96_is_refused_unless_its_column_is_left_out() {
+    let schema = "message m { optional int96 at; optional group visit { optional int96 at; } }";
+    let schema = Arc::new(parse_message_type(schema).unwrap());
+    let writer = SerializedFileWriter::new(Vec::new(), schema, Arc::default()).unwrap();
+    let file = opened(writer.into_inner().unwrap());
+    let refusal = parquet_files::read(file.clone(), None, None).err().unwrap().to_string();
+    assert!(refusal.starts_with("the column `visit` has INT96"), "{refusal}");
+    assert!(parquet_files::read(file, Some(&[0]), None).is_ok());
+}
+
+/// A file whose connection is lost after so many reads.
+struct Remote(io::Cursor<Vec<u8>>, usize);
+
+impl io::Read for Remote {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.1 = self.1.checked_sub(1).ok_or(io::ErrorKind::ConnectionReset)?;
+        self.0.read(buffer)
+    }
+}
+
+impl io::Seek for Remote {
+    fn seek(&mut self, to: io::SeekFrom) -> io::Result<u64> {
+        self.0.seek(to)
+    }
+}
+
+#[test]
+fn a_connection_that_is_lost_at_any_read_is_not_taken_for_damage() {
+    let (columns, batch) = sample(3);
+    let mut orc = OrcWriter::new(Vec::new(), &columns, OrcCodec::None).unwrap();
+    let mut parquet = ParquetWriter::new(Vec::new(), &columns, Compression::SNAPPY, None).unwrap();
+    orc.write(&batch).and(parquet.write(&batch)).unwrap();
+    type Read = fn(RandomAccess) -> io::Result<Batches>;
+    let formats: [(_, Read); 2] = [
+        (orc.finish().unwrap(), |file| orc::read(file, None)),
+        (parquet.finish().unwrap(), |file| parquet_files::read(file, None, None)),
+    ];
+    for (bytes, read) in formats {
+        let failures = (0..).map_while(|reads| {
+            let remote = Remote(io::Cursor::new(bytes.clone()), reads);
+            let file = RandomAccess::new(Box::new(remote)).unwrap();
+            file.decoding(|| read(file.clone())?.try_for_each(|batch| batch.map(drop))).err()
+        });
+        let kinds: Vec<_> = failures.map(|error| error.kind()).collect();
+        assert!(kinds.len() > columns.len());
+        assert_eq!(kinds, vec![io::ErrorKind::ConnectionReset; kinds.len()]);
+    }
 }

@@ -13,6 +13,8 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::{Calendar, invalid_data};
+use crate::value::calendar::Moment;
+use crate::value::print;
 
 pub(crate) const NANOS_PER_SECOND: i128 = 1_000_000_000;
 pub(crate) const NANOS_PER_DAY: i128 = 86_400 * NANOS_PER_SECOND;
@@ -72,8 +74,7 @@ fn in_units_of(unit: i128, cells: &[Option<i128>]) -> Option<Vec<Option<i64>>> {
 
 fn text(nanos: i128) -> io::Result<String> {
     let seconds = i64::try_from(nanos.div_euclid(NANOS_PER_SECOND)).map_err(invalid_data)?;
-    let since_epoch = jiff::SignedDuration::new(seconds, nanos.rem_euclid(NANOS_PER_SECOND) as i32);
-    let epoch = jiff::civil::DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
-    let time = epoch.checked_add(since_epoch).map_err(invalid_data)?;
-    Ok(time.strftime("%Y-%m-%d %H:%M:%S%.f").to_string())
+    let mut text = Vec::new();
+    print::moment(Moment { seconds, nanos: nanos.rem_euclid(NANOS_PER_SECOND) as u32 }, &mut text);
+    String::from_utf8(text).map_err(invalid_data)
 }

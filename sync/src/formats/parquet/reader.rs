@@ -24,6 +24,7 @@ use crate::formats::columnar::{
     Batches, Calendar, RandomAccess, TimestampDialect, batch_rows, invalid_data, nanos_of,
     selection, widen,
 };
+use crate::value::Zone;
 
 /// `zone` is the one in which the file's INT96 values were turned into instants, if the job knows.
 pub(crate) fn read(
@@ -41,8 +42,15 @@ pub(crate) fn read(
     let dialect = dialect(footer, zone)?;
     let roots = footer.schema().get_fields();
     let columns = selection(columns, roots.len())?;
-    let is_int96 = |root: &Type| root.is_primitive() && root.get_physical_type() == Physical::INT96;
-    let int96: Vec<_> = columns.iter().copied().filter(|&index| is_int96(&roots[index])).collect();
+    let int96: Vec<_> = columns.iter().copied().filter(|&index| has_int96(&roots[index])).collect();
+    if let Some(nested) = int96.iter().map(|&index| &roots[index]).find(|root| root.is_group()) {
+        return Err(invalid_data(format!(
+            "the column `{}` has INT96 timestamps in an array, map or struct, where they cannot \
+             be read exactly; leave it out of `column`, or read the table through Hive, with \
+             `rdbmsreader`",
+            nested.name()
+        )));
+    }
 
     // The library drops digits of an INT96 in microseconds and wraps it around in nanoseconds.
     // Read both ways, it is whole.
@@ -69,6 +77,13 @@ pub(crate) fn read(
         retyped(coarse.schema_ref(), coarse.num_rows(), columns.collect::<io::Result<_>>()?)
             .map_err(invalid_data)
     })))
+}
+
+fn has_int96(column: &Type) -> bool {
+    match column {
+        Type::PrimitiveType { physical_type, .. } => *physical_type == Physical::INT96,
+        Type::GroupType { fields, .. } => fields.iter().any(|field| has_int96(field)),
+    }
 }
 
 fn open(
@@ -110,18 +125,15 @@ fn dialect(footer: &FileMetaData, zone: Option<TimeZone>) -> io::Result<Timestam
     let is_hybrid = from_java && !from_new_spark && label(PROLEPTIC_KEY) != Some("true");
     let zone = match (zone, label(ZONE_KEY)) {
         (Some(zone), _) => Some(zone),
-        (None, Some(name)) => Some(java_zone(name)?),
+        (None, Some(name)) => {
+            let unknown =
+                |_| invalid_data(format!("it was written in the unknown time zone {name}"));
+            Some(name.parse::<Zone>().map_err(unknown)?.0)
+        }
         (None, None) => from_java.then(TimeZone::system),
     };
     let calendar = if is_hybrid { Calendar::Hybrid } else { Calendar::Gregorian };
     Ok(TimestampDialect { calendar, zone })
-}
-
-fn java_zone(name: &str) -> io::Result<TimeZone> {
-    let offset = name.strip_prefix("GMT").filter(|offset| offset.contains(':'));
-    jiff::fmt::temporal::DateTimeParser::new()
-        .parse_time_zone(offset.unwrap_or(name))
-        .map_err(|_| invalid_data(format!("it was written in the unknown time zone {name}")))
 }
 
 /// The file as the library sees it.
