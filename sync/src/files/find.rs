@@ -126,13 +126,13 @@ impl Search<'_> {
             let cause = format!("folders are nested over {MOST_DEPTH} deep");
             return Err(Error::fatal(cause).at(url()).remedy("Look for a link that makes a loop"));
         }
-        let failed = cannot("list", self.fs, folder);
-        let mut entries = self.fs.list(folder).map_err(&failed)?;
-        if repair::is_half_published(self.fs, folder, &entries).map_err(failed)? {
+        let listed =
+            repair::list_whole(self.fs, folder).map_err(cannot("list", self.fs, folder))?;
+        let Some(mut entries) = listed else {
             return Err(Error::transient("a load is half way through replacing these files")
                 .at(url())
                 .remedy("If that load was killed, run it again"));
-        }
+        };
         let hidden: &[char] =
             if self.convention == Convention::Hadoop { &['.', '_'] } else { &['.'] };
         entries.retain(|entry| !entry.name.starts_with(hidden));

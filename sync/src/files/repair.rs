@@ -1,5 +1,6 @@
 //! Clears away the staging folders of dead loads, and undoes a publish that died half way.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -17,6 +18,9 @@ pub(super) const JOURNAL: &str = "journal";
 /// How long to wait for another load to finish publishing.
 const PATIENCE: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_millis(20);
+
+/// How often a reader lists a folder that keeps changing under a load.
+const MOST_LISTINGS: usize = 5;
 
 /// With no lock to test, a load on another host is taken for dead after this long without a sign.
 const SILENT_WHILE_WRITING: Duration = Duration::from_secs(24 * 3600);
@@ -68,11 +72,39 @@ pub(super) fn tidy_parent(fs: &dyn FileSystem, target: &str, job: &Context) {
     }
 }
 
-pub(super) fn is_half_published(
-    fs: &dyn FileSystem,
-    folder: &str,
-    entries: &[Entry],
-) -> io::Result<bool> {
+/// The folder's entries, unless a load is half way through publishing there.
+pub(super) fn list_whole(fs: &dyn FileSystem, folder: &str) -> io::Result<Option<Vec<Entry>>> {
+    let mut before = None;
+    for _ in 0..MOST_LISTINGS {
+        let entries = fs.list(folder)?;
+        if !entries.iter().any(is_staging) {
+            return Ok(Some(entries));
+        }
+        if is_half_published(fs, folder, &entries)? {
+            break;
+        }
+        // A publish may have ended between the listing and the look for its journal.
+        let names = entries.iter().map(|entry| &entry.name).filter(|name| !name.starts_with('.'));
+        let names = Some(names.cloned().collect::<BTreeSet<_>>());
+        if names == before {
+            return Ok(Some(entries));
+        }
+        before = names;
+    }
+    Ok(None)
+}
+
+/// Whether any staging folder but `own` has a journal.
+pub(super) fn has_rival(fs: &dyn FileSystem, folder: &str, own: &str) -> io::Result<bool> {
+    let is_other = |entry: &&Entry| is_staging(entry) && entry.name != own;
+    Ok(fs.list(folder)?.iter().filter(is_other).any(|it| has_journal(fs, &join(folder, &it.name))))
+}
+
+fn has_journal(fs: &dyn FileSystem, root: &str) -> bool {
+    matches!(fs.status(&join(root, JOURNAL)), Ok(Some(_)))
+}
+
+fn is_half_published(fs: &dyn FileSystem, folder: &str, entries: &[Entry]) -> io::Result<bool> {
     for staging in entries.iter().filter(|entry| is_staging(entry)) {
         if let Some(names) = journal(fs, &join(folder, &staging.name))?
             && !all_arrived(&names, entries)
@@ -112,7 +144,7 @@ fn sweep(fs: &dyn FileSystem, folder: &str, job: &Context) -> io::Result<bool> {
         // What cannot be examined is another user's, or has just been removed by its owner.
         let dead = is_dead(fs, &root, staging).unwrap_or(false);
         if !dead {
-            settled &= !matches!(fs.status(&join(&root, JOURNAL)), Ok(Some(_)));
+            settled &= !has_journal(fs, &root);
             continue;
         }
         match journal(fs, &root)? {

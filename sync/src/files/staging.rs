@@ -9,8 +9,10 @@
 //! ```
 
 use std::collections::BTreeSet;
-use std::io;
+use std::fmt::Display;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
+use std::{io, thread};
 
 use super::repair::{self, JOURNAL, OLD};
 use super::{Entry, FileSystem, FileWrite, Lock, cannot, join, split};
@@ -71,16 +73,19 @@ impl Staging {
         if self.publish_as_new_folder()? {
             return Ok(());
         }
-        let _turn = repair::repair(&*self.fs, &self.target, job)?;
-        let old = replaced(self.fs.list(&self.target).map_err(self.cannot("list"))?)?;
+        let turn = repair::repair(&*self.fs, &self.target, job)?;
         // A journal must lie in the folder that it is about, where the next load will look.
         let root = join(&self.target, &self.name);
         if !self.missing.is_empty() {
             self.fs.rename(&self.root(), &root).map_err(self.cannot("publish to"))?;
         }
-        let Err(error) = self.exchange(&root, &old) else { return Ok(()) };
+        let published = self.announce(&root, &turn, job).and_then(|()| {
+            let old = replaced(self.fs.list(&self.target).map_err(self.cannot("list"))?)?;
+            self.exchange(&root, &old).map_err(self.cannot("publish to"))
+        });
+        let Err(error) = published else { return Ok(()) };
         match repair::roll_back(&*self.fs, &self.target, &root, &self.names()) {
-            Ok(()) => Err(self.cannot("publish to")(error)),
+            Ok(()) => Err(error),
             Err(_) => Err(self.unknown(&error)),
         }
     }
@@ -130,24 +135,43 @@ impl Staging {
         Ok(false)
     }
 
-    fn exchange(&self, root: &str, old: &[Entry]) -> io::Result<()> {
-        let (fs, names) = (&*self.fs, self.names());
-        let (attic, journal, draft) = (join(root, OLD), join(root, JOURNAL), join(root, "draft"));
-        fs.create_folder(&attic)?;
-        let mut file = fs.create(&draft)?;
-        file.write_all(&serde_json::to_vec(&names)?)?;
-        file.close()?;
-        fs.rename(&draft, &journal)?;
-        fs.sync_folder(root)?;
+    /// Puts the journal in place. With no lock it is also the claim on the target: of two loads
+    /// that write theirs at once, at least one sees the other's, and steps back.
+    fn announce(&self, root: &str, turn: &Lock, job: &Context) -> Result<()> {
+        let (fs, failed) = (&*self.fs, self.cannot("publish to"));
+        loop {
+            self.write_journal(root).map_err(&failed)?;
+            if matches!(turn, Lock::Held(_))
+                || !repair::has_rival(fs, &self.target, &self.name).map_err(&failed)?
+            {
+                return Ok(());
+            }
+            fs.remove(&join(root, JOURNAL)).map_err(&failed)?;
+            thread::sleep(Duration::from_millis(fastrand::u64(..200)));
+            repair::repair(fs, &self.target, job)?;
+        }
+    }
 
+    fn write_journal(&self, root: &str) -> io::Result<()> {
+        let (fs, draft) = (&*self.fs, join(root, "draft"));
+        fs.create_folder(&join(root, OLD))?;
+        let mut file = fs.create(&draft)?;
+        file.write_all(&serde_json::to_vec(&self.names())?)?;
+        file.close()?;
+        fs.rename(&draft, &join(root, JOURNAL))?;
+        fs.sync_folder(root)
+    }
+
+    fn exchange(&self, root: &str, old: &[Entry]) -> io::Result<()> {
+        let (fs, attic) = (&*self.fs, join(root, OLD));
         for Entry { name, .. } in old {
             fs.rename(&join(&self.target, name), &join(&attic, name))?;
         }
-        for name in &names {
+        for name in &self.names() {
             fs.rename(&join(&self.files_in(root), name), &join(&self.target, name))?;
         }
         fs.sync_folder(&self.target)?;
-        fs.remove(&journal)?;
+        fs.remove(&join(root, JOURNAL))?;
         fs.sync_folder(root)
     }
 
@@ -167,7 +191,7 @@ impl Staging {
         cannot(verb, &*self.fs, &self.target)
     }
 
-    fn unknown(&self, error: &io::Error) -> Error {
+    fn unknown(&self, error: &impl Display) -> Error {
         Error::outcome_unknown(format_args!("publishing broke off: {error}"))
             .at(self.fs.url(&self.target))
             .remedy("The next load into this folder first repairs it")

@@ -108,7 +108,8 @@ impl Channel {
     /// Drops what is not committed.
     pub(super) async fn close(mut self) -> Result<()> {
         self.target.close().await;
-        self.lane.finish()
+        self.lane.finish();
+        Ok(())
     }
 }
 

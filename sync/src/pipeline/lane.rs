@@ -16,6 +16,7 @@ pub(crate) struct Lane {
     output: Output,
     passed: mpsc::Receiver<RecordBatch>,
     context: Context,
+    job: Context,
 }
 
 impl Lane {
@@ -28,7 +29,7 @@ impl Lane {
             let own_throttle = Arc::new(Throttle::new(settings.channel_speed));
             let throttles = [Arc::clone(&job_throttle), own_throttle];
             let output = Output::new(context.on(Side::Reader), sender, Pass::Direct, throttles);
-            Self { output, passed, context: context.on(Side::Writer) }
+            Self { output, passed, context: context.on(Side::Writer), job: job.clone() }
         };
         (0..count).map(lane).collect()
     }
@@ -50,7 +51,7 @@ impl Lane {
         Ok(self.passed.try_recv().ok().inspect(count))
     }
 
-    /// The rows that the writer has found dirty.
+    /// The rows that the writer has found dirty since the last commit.
     pub(crate) fn refused_rows(&self) -> u64 {
         self.context.tally().get(Count::WriterDirty)
     }
@@ -58,12 +59,13 @@ impl Lane {
     /// Comes before each commit, since no later run reads the dirty rows again.
     pub(crate) fn approve_commit(&self) -> Result<()> {
         self.context.check_error_limit()?;
-        self.context.shared().ledger.save_dirty_rows()?;
+        self.job.shared().ledger.carry_over(self.context.tally(), self.job.tally())?;
         self.context.check_cancelled()?;
         self.context.committing_early(Repeat::Harmless)
     }
 
-    pub(crate) fn finish(&self) -> Result<()> {
-        self.context.shared().ledger.settle(self.context.tally())
+    /// What was not committed stays apart, for a retry to take back.
+    pub(crate) fn finish(&self) {
+        self.context.tally().set_finished();
     }
 }

@@ -29,7 +29,7 @@ pub(super) enum Count {
     WaitedForWriter,
     WaitedForReader,
     Throttled,
-    /// How much of the task is done, out of `WHOLE`.
+    /// How much of the task is done, out of `WHOLE`. It comes last, and is no sum.
     Done,
 }
 
@@ -63,6 +63,10 @@ impl Tally {
 
     pub(super) fn set_fraction(&self, done: f64) {
         self.set_done(((done * WHOLE as f64) as u64).min(WHOLE - 1));
+    }
+
+    pub(super) fn set_finished(&self) {
+        self.set_done(WHOLE);
     }
 
     fn set_done(&self, done: u64) {
@@ -105,7 +109,7 @@ impl Ledger {
 
     /// The attempt has succeeded.
     pub(super) fn settle(&self, tally: &Tally) -> Result<()> {
-        tally.set_done(WHOLE);
+        tally.set_finished();
         self.save(tally).map_err(|error| self.failed(&error))
     }
 
@@ -113,6 +117,25 @@ impl Ledger {
     pub(super) fn take_back(&self, tally: &Tally) {
         lock(&self.tallies).retain(|other| !std::ptr::eq(&**other, tally));
         self.dirty.fetch_sub(DIRTY.iter().map(|&count| tally.get(count)).sum(), Relaxed);
+    }
+
+    /// A page is about to be committed: its counts become the job's, and its dirty rows durable.
+    /// They stay even if that commit fails, since it may have taken effect all the same.
+    pub(super) fn carry_over(&self, page: &Tally, job: &Tally) -> Result<()> {
+        let while_no_sum_is_taken = lock(&self.tallies);
+        let counts = page.counts.iter().zip(&job.counts).take(Count::Done as usize);
+        for (from, to) in counts.chain(page.notices.iter().zip(&job.notices)) {
+            to.fetch_add(from.swap(0, Relaxed), Relaxed);
+        }
+        drop(while_no_sum_is_taken);
+        self.save_durably([page, job]).map(drop)
+    }
+
+    /// The pages that were not carried over will be read again.
+    pub(super) fn take_back_pages(&self, job: &Tally) {
+        let tallies = lock(&self.tallies).clone();
+        let pages = tallies.iter().filter(|tally| !std::ptr::eq(tally.as_ref(), job));
+        pages.for_each(|page| self.take_back(page));
     }
 
     /// Gives the number of dirty rows so far.
@@ -134,7 +157,14 @@ impl Ledger {
     /// Makes every dirty row durable, and gives the file if there is one.
     pub(super) fn save_dirty_rows(&self) -> Result<Option<PathBuf>> {
         let tallies = lock(&self.tallies).clone();
-        let saved = tallies.iter().try_for_each(|tally| self.save(tally));
+        self.save_durably(tallies.iter().map(Arc::as_ref))
+    }
+
+    fn save_durably<'a>(
+        &self,
+        tallies: impl IntoIterator<Item = &'a Tally>,
+    ) -> Result<Option<PathBuf>> {
+        let saved = tallies.into_iter().try_for_each(|tally| self.save(tally));
         let synced =
             saved.and_then(|()| lock(&self.dirty_file).as_ref().map(File::sync_all).transpose());
         Ok(synced.map_err(|error| self.failed(&error))?.map(|()| self.dirty_path.clone()))

@@ -124,10 +124,12 @@ impl Load {
                 backoff = Backoff::new(job);
             }
             match outcome {
-                Err(error) if backoff.allows(&error) => match backoff.wait(&error).await {
-                    Ok(()) => {}
-                    Err(cancelled) => break Err(cancelled),
-                },
+                Err(error) if backoff.allows(&error) => {
+                    job.shared().ledger.take_back_pages(job.tally());
+                    if let Err(cancelled) = backoff.wait(&error).await {
+                        break Err(cancelled);
+                    }
+                }
                 outcome => break outcome,
             }
         };

@@ -160,7 +160,7 @@ impl Verifier {
         for session in sessions {
             session.close().await;
         }
-        lane.finish()?;
+        lane.finish();
         comparison.rows.sort();
         Ok(comparison)
     }

@@ -1,25 +1,55 @@
 //! Loads into a folder, broken off at every call that they make to the file system.
 
 use std::io;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Barrier, Once};
 
 use dagferry_sync::delimited::{Dialect, Encoder, Protection, TextOutput};
 use dagferry_sync::files::*;
 use dagferry_sync::{Param, Plugin, Target, Writer};
 use serde_json::{Value, json};
 
-use crate::harness::{Bench, Outcome, job, plugin};
+use crate::harness::{Bench, Outcome, job, plugin, tolerant};
 
 /// Refuses `failures` changes in a row. Refusing all the rest is what a kill looks like on disk.
+#[derive(Default)]
 struct Brittle {
     changes: AtomicUsize,
     first_failure: usize,
     failures: usize,
     has_locks: bool,
+    /// Is given the path of each folder that has been listed, and of each file to be made.
+    meddler: Option<Meddler>,
+}
+
+type Meddler = Box<dyn Fn(&str) -> io::Result<()> + Send + Sync>;
+
+/// Holds the first journal of a load back until another load has come as far.
+fn meeting() -> Meddler {
+    static BOTH: Barrier = Barrier::new(2);
+    let once = Once::new();
+    Box::new(move |path| {
+        if path.ends_with("/draft") {
+            once.call_once(|| _ = BOTH.wait());
+        }
+        Ok(())
+    })
+}
+
+/// Loses the connection at the second file of rows.
+fn hanging_up() -> Meddler {
+    let files = AtomicUsize::new(0);
+    Box::new(move |path| match path.contains("/order__") && files.fetch_add(1, SeqCst) == 1 {
+        true => Err(io::ErrorKind::ConnectionReset.into()),
+        false => Ok(()),
+    })
 }
 
 impl Brittle {
+    fn meddle(&self, path: &str) -> io::Result<()> {
+        self.meddler.as_ref().map_or(Ok(()), |meddler| meddler(path))
+    }
+
     fn change(&self) -> io::Result<Local> {
         let since = self.changes.fetch_add(1, SeqCst).checked_sub(self.first_failure);
         if since.is_some_and(|since| since < self.failures) {
@@ -38,12 +68,14 @@ impl FileSystem for Brittle {
         Local.status(path)
     }
     fn list(&self, folder: &str) -> io::Result<Vec<Entry>> {
-        Local.list(folder)
+        let entries = Local.list(folder);
+        self.meddle(folder).and(entries)
     }
     fn open(&self, path: &str) -> io::Result<Box<dyn FileRead>> {
         Local.open(path)
     }
     fn create(&self, path: &str) -> io::Result<Box<dyn FileWrite>> {
+        self.meddle(path)?;
         self.change()?.create(path)
     }
     fn create_folder(&self, path: &str) -> io::Result<()> {
@@ -61,11 +93,13 @@ impl FileSystem for Brittle {
 }
 
 fn configure(parameter: &Param<'_>) -> Option<Box<dyn Writer>> {
+    let meddlers = [("meet", meeting as fn() -> Meddler), ("hangUp", hanging_up)];
     let fs = Brittle {
         changes: AtomicUsize::new(0),
         first_failure: parameter.get("firstFailure").integer().unwrap_or(usize::MAX),
         failures: parameter.get("failures").integer().unwrap_or(usize::MAX),
         has_locks: parameter.get("locks").boolean().unwrap_or(true),
+        meddler: parameter.get("meddler").choice(&meddlers).map(|make| make()),
     };
     let destination = Destination {
         folder: parameter.base().join(FOLDER).to_str()?.to_owned(),
@@ -206,4 +240,50 @@ fn without_locks_only_the_staging_of_a_dead_process_is_removed() {
     std::fs::rename(bench.path(FOLDER).join(living), bench.path(FOLDER).join(dead)).unwrap();
     load(&bench, "new", json!({"locks": false})).succeeded();
     assert_eq!(bench.names(FOLDER).len(), 2);
+}
+
+#[test]
+fn without_locks_two_loads_that_publish_at_once_still_take_turns() {
+    let bench = bench(&["other__1"]);
+    std::thread::scope(|scope| {
+        for value in ["a", "b"] {
+            let (bench, writer) = (&bench, json!({"locks": false, "meddler": "meet"}));
+            scope.spawn(move || load(bench, value, writer).succeeded());
+        }
+    });
+    let rows = bench.lines(FOLDER).concat();
+    assert!(rows == "aaold" || rows == "bbold", "{rows}");
+}
+
+#[test]
+fn a_reader_that_lists_just_before_a_publish_ends_gets_every_file() {
+    let staging = format!(".dagferry-0a0b0c0d-1-{}", "f".repeat(32));
+    let bench = bench(&["order__1", &format!("{staging}/new/order__2")]);
+    let last = bench.path(FOLDER).join("order__2");
+    let meddler: Meddler = Box::new(move |_| std::fs::write(&last, "new\n"));
+    let fs = Brittle { meddler: Some(meddler), ..Brittle::default() };
+    let found = find(&fs, &[bench.path(FOLDER).display().to_string()], Convention::Hadoop);
+    assert_eq!(found.unwrap().len(), 2);
+}
+
+#[test]
+fn a_page_that_is_read_again_is_counted_once() {
+    let bench = bench(&[]);
+    let rows = "CREATE TABLE t (id INTEGER PRIMARY KEY, at DATETIME DEFAULT '2024-03-05 08:00:00');
+        INSERT INTO t (id) VALUES (1), (2), (3), (4)";
+    rusqlite::Connection::open(bench.path("shop.db")).unwrap().execute_batch(rows).unwrap();
+    let reader = json!({
+        "connection": [{"jdbcUrl": ["jdbc:sqlite:shop.db"], "table": ["t"]}],
+        "column": ["id"],
+        "incremental": {"cursor": "at", "pageRows": 2},
+    });
+    let writer = plugin("brittle", json!({"mode": "append", "meddler": "hangUp"}));
+    let mut job = tolerant(job(plugin("sqlitereader", reader), writer));
+    let script = json!({"code": r#"if record[0] % 2 == 1 { throw "odd"; }"#});
+    job["job"]["content"][0]["transformer"] = json!([plugin("dx_script", script)]);
+    let outcome = bench.run(&job).succeeded().warned("trying again");
+    assert_eq!(bench.lines(FOLDER), ["2", "4"]);
+    let totals = &outcome.report.totals;
+    assert_eq!((totals.records_read, totals.records_written, totals.records_dirty), (4, 2, 2));
+    assert_eq!(outcome.dirty.len(), 2);
 }

@@ -1,5 +1,6 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -84,8 +85,16 @@ impl OneFile {
 
     fn begin(&self) -> io::Result<()> {
         fs::create_dir_all(&self.folder)?;
-        let draft = File::options().append(true).create(true).open(self.draft_path())?;
-        draft.try_lock().map_err(|_| io::Error::other("another job is writing it"))?;
+        self.claim(File::options().append(true).create(true).open(self.draft_path())?)
+    }
+
+    /// The job that held the lock may have published the draft since it was opened.
+    fn claim(&self, draft: File) -> io::Result<()> {
+        let inode = draft.metadata()?.ino();
+        let is_still_draft = || fs::metadata(self.draft_path()).is_ok_and(|it| it.ino() == inode);
+        if draft.try_lock().is_err() || !is_still_draft() {
+            return Err(io::Error::other("another job is writing it"));
+        }
         lock(&self.draft).insert(draft).set_len(0)
     }
 
@@ -172,5 +181,23 @@ impl WriteTask for PrintTask {
 
     async fn finish(&mut self) -> Result<()> {
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_draft_that_another_job_has_just_published_is_left_whole() {
+        let folder = tempfile::tempdir().unwrap();
+        let file =
+            OneFile { folder: folder.path().into(), name: "a".into(), draft: Mutex::default() };
+        let published = folder.path().join("a");
+        fs::write(file.draft_path(), "theirs").unwrap();
+        let opened = File::options().append(true).open(file.draft_path()).unwrap();
+        fs::rename(file.draft_path(), &published).unwrap();
+        assert!(file.claim(opened).is_err());
+        assert_eq!(fs::read_to_string(published).unwrap(), "theirs");
     }
 }

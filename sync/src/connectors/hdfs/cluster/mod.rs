@@ -111,3 +111,30 @@ fn remote_error(class: &str, message: &str) -> io::Error {
     };
     io::Error::new(kind, format!("{} ({name})", message.lines().next().unwrap_or_default()))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::{BufRead, BufReader, Write};
+    use std::net::TcpListener;
+
+    use super::*;
+
+    #[test]
+    fn a_redirect_from_a_gateway_is_not_taken_for_a_change_made() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("webhdfs://{}", listener.local_addr().unwrap());
+        std::thread::spawn(move || {
+            for mut client in listener.incoming().flatten() {
+                BufReader::new(&client).lines().find(|line| line.as_ref().unwrap().is_empty());
+                let answer = "HTTP/1.1 302 Found\r\nLocation: /login\r\nConnection: close\r\n\r\n";
+                client.write_all(answer.as_bytes()).unwrap();
+            }
+        });
+        let runtime = tokio::runtime::Runtime::new().unwrap();
+        let _inside = runtime.enter();
+        let fs = Access::default().file_system(&url).unwrap();
+        for change in [fs.rename("/a", "/b"), fs.create_folder("/a"), fs.remove("/a")] {
+            assert_eq!(change.unwrap_err().to_string(), "the server answered 302 Found");
+        }
+    }
+}

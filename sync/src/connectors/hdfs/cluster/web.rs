@@ -49,8 +49,12 @@ impl WebHdfs {
         Ok(self.client.get_or_init(|| client))
     }
 
-    /// Asks each NameNode in turn, until one is neither down nor in standby.
     fn call(&self, method: &Method, path: &str, query: &[(&str, &str)]) -> io::Result<Response> {
+        self.ask(method, path, query).and_then(unredirected)
+    }
+
+    /// Asks each NameNode in turn, until one is neither down nor in standby.
+    fn ask(&self, method: &Method, path: &str, query: &[(&str, &str)]) -> io::Result<Response> {
         let scheme = if self.cluster.protocol == Protocol::Https { "https" } else { "http" };
         let user = env::var("HADOOP_USER_NAME").or_else(|_| whoami::username())?;
         let path = utf8_percent_encode(path, ESCAPED);
@@ -89,7 +93,7 @@ impl WebHdfs {
 
     /// The DataNode to which a NameNode sends a transfer.
     fn data_url(&self, method: &Method, path: &str, operation: &str) -> io::Result<url::Url> {
-        let answer = self.call(method, path, &[("op", operation)])?;
+        let answer = self.ask(method, path, &[("op", operation)])?;
         let location = answer.headers().get(LOCATION).and_then(|value| value.to_str().ok());
         match location {
             Some(location) => location.parse().map_err(io::Error::other),
@@ -130,7 +134,7 @@ impl FileSystem for WebHdfs {
         Ok(Box::new(RangedFile::new(size, move |offset, length| {
             let range = [("offset", offset), ("length", length as u64)];
             let request = client.get(url.clone()).query(&range).timeout(CALL_TIMEOUT);
-            wait(async { send(request).await?.bytes().await.map_err(http_error) })
+            wait(async { unredirected(send(request).await?)?.bytes().await.map_err(http_error) })
         })))
     }
 
@@ -226,8 +230,17 @@ impl FileWrite for Upload {
 
 fn outcome(answer: Option<AbortOnDropHandle<io::Result<Response>>>) -> io::Result<()> {
     let answer = answer.ok_or(io::ErrorKind::BrokenPipe)?;
-    wait(async { timeout(CALL_TIMEOUT, answer).await })???;
-    Ok(())
+    unredirected(wait(async { timeout(CALL_TIMEOUT, answer).await })???).map(drop)
+}
+
+/// A gateway that sends us elsewhere, as to a login page, has not done what was asked.
+fn unredirected(answer: Response) -> io::Result<Response> {
+    match answer.status() {
+        status if status.is_redirection() => {
+            Err(io::Error::other(format!("the server answered {status}")))
+        }
+        _ => Ok(answer),
+    }
 }
 
 async fn send(request: RequestBuilder) -> io::Result<Response> {
