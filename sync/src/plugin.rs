@@ -2,7 +2,8 @@
 //!
 //! Plugins run on a multi-thread tokio runtime, so they may wrap blocking work in
 //! `tokio::task::block_in_place`. When the context's token is cancelled they have ten seconds to
-//! stop their queries and return; then their futures are dropped.
+//! stop their queries and return; then their futures are dropped. A future that blocks cannot be
+//! dropped, so outside a task's own reading and writing, wait for a server in `spawn_blocking`.
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
@@ -89,7 +90,8 @@ pub trait Writer: Send + Sync {
     }
 
     /// Nothing that is done from here until `commit` may be visible, or survive `abort`, unless
-    /// `Context::committing_early` was called first.
+    /// `Context::committing_early` was called first. An empty table that the job asked to have
+    /// created may stay.
     async fn prepare(&mut self, source: &Source, job: &Context) -> Result<()>;
 
     /// Called for each attempt of each task, concurrently.

@@ -21,7 +21,7 @@ pub struct Plugin<T: ?Sized> {
     pub name: &'static str,
     /// A skeleton of the plugin's `parameter`, as JSON.
     pub template: &'static str,
-    /// Reads `parameter`, and does no I/O. Gives `None` only after recording a fault.
+    /// Reads `parameter`, and connects to nothing. Gives `None` only after recording a fault.
     pub configure: fn(&Param<'_>) -> Option<Box<T>>,
 }
 

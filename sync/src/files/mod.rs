@@ -21,7 +21,8 @@ pub use local::Local;
 pub(crate) use local::absolute;
 pub use writer::{Destination, FileEncoder, FileFormat, FolderWriter, WriteMode};
 
-use crate::Error;
+use crate::pipeline::crashed;
+use crate::{Error, Result};
 
 #[derive(Clone, Debug)]
 pub struct Entry {
@@ -89,6 +90,13 @@ pub fn join(folder: &str, name: &str) -> String {
 fn split(path: &str) -> Option<(&str, &str)> {
     let (folder, name) = path.trim_end_matches('/').rsplit_once('/')?;
     Some((if folder.is_empty() { "/" } else { folder }, name))
+}
+
+/// Blocks another thread, so that a cancelled job can end while a server keeps the call waiting.
+pub(crate) async fn aside<T: Send + 'static>(
+    calls: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(calls).await.unwrap_or_else(crashed)
 }
 
 /// For `map_err`: "cannot `verb` `path`: cause".

@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use tokio::task::block_in_place;
 
 use super::staging::Staging;
-use super::{Entry, FileSystem, FileWrite, cannot};
+use super::{Entry, FileSystem, FileWrite, aside, cannot};
 use crate::{Context, Error, Param, Repeat, Result, Source, WriteTask, Writer};
 
 pub trait FileFormat: Send + Sync {
@@ -147,29 +147,29 @@ impl FolderWriter {
     }
 
     /// Finds out early what would stop the publish.
-    fn check_folder(&self) -> Result<()> {
-        let Destination { folder, file_name, .. } = &*self.destination;
-        check_name(file_name).map_err(Error::bad_job)?;
-        let entries = self.fs.status(folder).and_then(|entry| match entry {
-            Some(_) => self.fs.list(folder),
-            None => Ok(Vec::new()),
+    async fn check_folder(&self) -> Result<()> {
+        check_name(&self.destination.file_name).map_err(Error::bad_job)?;
+        let (fs, folder) = (Arc::clone(&self.fs), self.destination.folder.clone());
+        let entries = aside(move || {
+            let entries =
+                fs.status(&folder).and_then(|it| it.map(|_| fs.list(&folder)).transpose());
+            entries.map_err(cannot("write to", &*fs, &folder))
         });
-        self.destination.replaced(entries.map_err(cannot("write to", &*self.fs, folder))?).map(drop)
+        self.destination.replaced(entries.await?.unwrap_or_default()).map(drop)
     }
 }
 
 #[async_trait]
 impl Writer for FolderWriter {
     async fn dry_run(&mut self, _: &Context) -> Result<()> {
-        block_in_place(|| self.check_folder())
+        self.check_folder().await
     }
 
     async fn prepare(&mut self, _: &Source, job: &Context) -> Result<()> {
-        block_in_place(|| {
-            let staging = Staging::begin(Arc::clone(&self.fs), &self.destination.folder, job)?;
-            self.staging = Some(Arc::new(staging));
-            self.check_folder()
-        })
+        let (fs, folder, job) =
+            (Arc::clone(&self.fs), self.destination.folder.clone(), job.clone());
+        self.staging = Some(Arc::new(aside(move || Staging::begin(fs, &folder, &job)).await?));
+        self.check_folder().await
     }
 
     async fn open(&self, task: &Context) -> Result<Box<dyn WriteTask>> {
@@ -194,7 +194,8 @@ impl Writer for FolderWriter {
     }
 
     async fn abort(&mut self, _: &Context) -> Result<()> {
-        block_in_place(|| self.staging.take().map_or(Ok(()), |staging| staging.remove()))
+        let Some(staging) = self.staging.take() else { return Ok(()) };
+        aside(move || staging.remove()).await
     }
 
     fn folder(&self) -> Option<Self> {

@@ -27,6 +27,7 @@ pub(crate) use self::lane::Lane;
 use self::ledger::Count;
 use self::load::Load;
 pub use self::output::Output;
+pub(crate) use self::task::crashed;
 use crate::job::{Plan, mask};
 use crate::{Error, Findings, Observer, Report, Side};
 

@@ -132,6 +132,6 @@ async fn finish(sink: &mut dyn WriteTask, context: &Context) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn crashed(error: JoinError) -> Result<()> {
+pub(crate) fn crashed<T>(error: JoinError) -> Result<T> {
     Err(Error::fatal(format_args!("a plugin crashed: {error}")))
 }

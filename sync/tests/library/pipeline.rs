@@ -1,5 +1,6 @@
 //! The order of a job's steps, and what it does when one fails, with plugins that fail to order.
 
+use std::net::TcpListener;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
@@ -228,6 +229,27 @@ fn nothing_is_committed_once_cancelled_or_if_the_commit_cannot_be_recorded() {
     bench.cancellation.cancel();
     let outcome = bench.run(&puppets(json!({}), json!({}))).failed_with("cancelled");
     assert!(!steps(&outcome).contains("commit"));
+}
+
+#[test]
+fn a_cancel_ends_a_job_whose_name_node_is_silent() {
+    for name in ["hdfsreader", "hdfswriter"] {
+        let (bench, listener) = (bench(), TcpListener::bind("127.0.0.1:0").unwrap());
+        let url = format!("webhdfs://{}", listener.local_addr().unwrap());
+        let mut keys = json!({"defaultFS": url, "path": "/t", "fileType": "orc"});
+        let job = if name == "hdfsreader" {
+            job(plugin(name, keys), plugin("puppet", json!({})))
+        } else {
+            keys["column"] = json!([{"name": "id", "type": "bigint"}]);
+            (keys["fileName"], keys["writeMode"]) = (json!("t"), json!("append"));
+            job(plugin("puppet", json!({})), plugin(name, keys))
+        };
+        let cancellation = bench.cancellation.clone();
+        let unanswered =
+            std::thread::spawn(move || listener.accept().inspect(|_| cancellation.cancel()));
+        bench.run(&job).failed_with("the job was cancelled");
+        unanswered.join().unwrap().unwrap();
+    }
 }
 
 #[test]

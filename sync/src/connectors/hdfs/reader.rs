@@ -93,9 +93,10 @@ fn layout(parameter: &Param) -> Option<Layout> {
 
 #[async_trait]
 impl Reader for HdfsReader {
-    async fn split(&mut self, _job: &Context) -> Result<Split> {
-        let mut found =
-            block_in_place(|| files::find(&*self.file_system, &self.patterns, Convention::Hadoop))?;
+    async fn split(&mut self, job: &Context) -> Result<Split> {
+        let (file_system, patterns) = (Arc::clone(&self.file_system), self.patterns.clone());
+        let found = files::aside(move || files::find(&*file_system, &patterns, Convention::Hadoop));
+        let mut found = job.until_cancelled(found).await?;
         refuse_superseded(found.iter().map(|file| file.path.as_str()))?;
         found.retain(|file| file.size > 0);
         if found.is_empty() && !self.may_be_empty {

@@ -4,12 +4,11 @@ use std::sync::{Arc, LazyLock};
 
 use jiff::tz::TimeZone;
 use regex::Regex;
-use tokio::task::block_in_place;
 
 use super::description::Description;
 use crate::connectors::hdfs::{Access, Storage, StoredAs, TableFormat, max_file_bytes};
 use crate::delimited::Protection;
-use crate::files::{Destination, FileSystem, FolderWriter, WriteMode};
+use crate::files::{Destination, FileSystem, FolderWriter, WriteMode, aside};
 use crate::formats::columnar::HiveColumn;
 use crate::{Error, Param, Result};
 
@@ -37,7 +36,7 @@ impl FileOptions {
         }
     }
 
-    pub(super) fn writer(
+    pub(super) async fn writer(
         &self,
         table: &Description,
         columns: Vec<HiveColumn>,
@@ -61,7 +60,8 @@ impl FileOptions {
         let format =
             TableFormat { columns: columns.into(), storage: storage.map_err(Error::bad_job)? };
         let (file_system, folder) = self.access.locate(location)?;
-        block_in_place(|| refuse_enclosing(&*file_system, &folder))?;
+        let (asked, path) = (Arc::clone(&file_system), folder.clone());
+        aside(move || refuse_enclosing(&*asked, &path)).await?;
         let destination = Destination {
             folder,
             file_name: "part".into(),

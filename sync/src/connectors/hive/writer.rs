@@ -145,7 +145,7 @@ impl HiveWriter {
             // This changes nothing, but makes Hive stop answering from the old files' statistics.
             false => format!("ALTER TABLE {name}{clause} SET LOCATION {}", literal(&location)),
         };
-        let folder = self.files.writer(&table, columns, &location)?;
+        let folder = self.files.writer(&table, columns, &location).await?;
         job.info(format!("Replacing {name}{clause} at {location}"));
         Ok(Load { folder, order: Arc::new(order), registration })
     }
@@ -230,7 +230,9 @@ impl Writer for HiveWriter {
     async fn finish(&mut self, job: &Context) -> Result<()> {
         self.load()?.folder.finish(job).await?;
         let statement = self.load()?.registration.clone();
-        // Once the files are published, a cancel must not leave them unregistered.
+        // The files are published, so a cancel does not stop this. It only limits the wait, and
+        // then the log has the statement that is left to run.
+        job.info(format_args!("The files are in place. Registering them: {statement}"));
         let registered = async {
             let mut hive = self.connect(&CancellationToken::new()).await?;
             hive.query(&statement).await?;

@@ -31,8 +31,10 @@ struct TextReader {
 
 #[async_trait]
 impl Reader for TextReader {
-    async fn split(&mut self, _: &Context) -> Result<Split> {
-        let found = block_in_place(|| files::find(&Local, &self.paths, Convention::DataX))?;
+    async fn split(&mut self, job: &Context) -> Result<Split> {
+        let paths = self.paths.clone();
+        let found = files::aside(move || files::find(&Local, &paths, Convention::DataX));
+        let found = job.until_cancelled(found).await?;
         if found.is_empty() {
             let cause = format!("there is no file in [{}]", self.paths.join(", "));
             return Err(Error::fatal(cause).remedy("Check the reader's `path`"));
