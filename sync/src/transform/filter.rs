@@ -154,7 +154,9 @@ fn compare_times(
         _ => None,
     };
     let limit = moment(&Cells::new(&cast(&given, &WALL_CLOCK, formats).array), 0);
-    let limit = limit.ok_or_else(|| incomparable(value, "a time"))?;
+    let limit = limit.ok_or_else(|| {
+        incomparable(value, "a time").remedy("Write it as 2024-03-05 or 2024-03-05 20:07:08")
+    })?;
     let cells = Cells::new(times);
     Ok((0..times.len()).map(|row| moment(&cells, row).map(|moment| moment.cmp(&limit))).collect())
 }

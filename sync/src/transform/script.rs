@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, BinaryArray, BooleanArray, Float64Array, Int64Array};
 use arrow_array::{RecordBatch, StringArray};
-use arrow_schema::SchemaRef;
+use arrow_schema::{DataType, SchemaRef};
 use rhai::packages::{Package, StandardPackage};
 use rhai::{AST, Array, Dynamic, Engine, EvalAltResult, Scope};
 
 use super::Transformer;
 use super::edit::Algorithm;
 use crate::batch::{field_for, with_fields, without};
-use crate::value::{Cells, Rejected, Scalar};
+use crate::value::{Cells, Formats, Rejected, Scalar, cast};
 use crate::{Context, Error, Param, Result};
 
 const RECORD: &str = "record";
@@ -90,7 +90,7 @@ fn sandbox() -> Engine {
 impl Transformer for Script {
     fn apply(&self, batch: RecordBatch, context: &Context) -> Result<RecordBatch> {
         let cells: Vec<_> = batch.columns().iter().map(|column| Cells::new(column)).collect();
-        let mut changed = vec![false; cells.len()];
+        let mut edits = vec![Edits::default(); cells.len()];
         let (mut records, mut dropped, mut rejected) =
             (Vec::<Array>::new(), Vec::new(), Vec::new());
         for row in 0..batch.num_rows() {
@@ -105,8 +105,10 @@ impl Transformer for Script {
                 Ok(Some(record))
                     if records.first().is_none_or(|first| first.len() == record.len()) =>
                 {
-                    for ((changed, before), after) in changed.iter_mut().zip(&given).zip(&record) {
-                        *changed |= !is_same(before, after);
+                    for ((edits, before), after) in edits.iter_mut().zip(&given).zip(&record) {
+                        let is_same = is_same(before, after);
+                        edits.changed_some |= !is_same;
+                        edits.kept_some |= is_same && !before.is_unit();
                     }
                     records.push(record);
                     continue;
@@ -130,11 +132,14 @@ impl Transformer for Script {
         let Some(width) = records.first().map(Vec::len) else { return Ok(kept) };
         let (fields, columns) = (0..width)
             .map(|index| match kept.schema_ref().fields().get(index) {
-                Some(field) if !changed[index] => {
+                Some(field) if !edits[index].changed_some => {
                     (field.as_ref().clone(), Arc::clone(kept.column(index)))
                 }
                 field => {
-                    let column = from_script(records.iter().map(|record| &record[index]));
+                    let mut column = from_script(records.iter().map(|record| &record[index]));
+                    if let Some(field) = field.filter(|_| edits[index].kept_some) {
+                        column = restored(column, field.data_type(), context);
+                    }
                     let name =
                         field.map_or_else(|| index.to_string(), |field| field.name().clone());
                     (field_for(name, &column), column)
@@ -147,6 +152,25 @@ impl Transformer for Script {
     fn schema_after(&self, _: SchemaRef) -> Option<SchemaRef> {
         None
     }
+}
+
+/// What a script did to the values of one column.
+#[derive(Clone, Copy, Default)]
+struct Edits {
+    changed_some: bool,
+    kept_some: bool,
+}
+
+/// Times and decimals in their type again, if all fit it, so that the values which the script
+/// kept are spelt as in the batches where it changed none.
+fn restored(texts: ArrayRef, to: &DataType, context: &Context) -> ArrayRef {
+    if !to.is_temporal() && !matches!(to, DataType::Decimal128(..)) {
+        return texts;
+    }
+    let formats = Formats { zone: context.formats().zone.clone(), ..Formats::default() };
+    let typed = cast(&texts, to, &formats);
+    let is_exact = typed.rounded == 0 && typed.array.null_count() == texts.null_count();
+    if is_exact { typed.array } else { texts }
 }
 
 /// What Rhai cannot hold exactly, such as a decimal or a date, becomes its text.

@@ -68,6 +68,12 @@ pub enum Unfit {
     NotABoolean,
     #[error("is not a date or time in a known spelling; give its pattern as the column's `format`")]
     NotATime,
+    #[error("could be yyyyMMdd as well as milliseconds since 1970; convert it in the query")]
+    MayBeDate,
+    #[error("could be yyyyMMddHHmmss as well as milliseconds since 1970; convert it in the query")]
+    MayBeDateAndTime,
+    #[error("could be seconds as well as milliseconds since 1970; convert it in the query")]
+    MayBeSeconds,
     #[error("has a time of day, which a date would lose")]
     HasTime,
     #[error("has a date, which a time of day would lose")]

@@ -16,7 +16,13 @@ const WEEKDAYS: [&str; 7] =
     ["Thursday", "Friday", "Saturday", "Sunday", "Monday", "Tuesday", "Wednesday"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Pattern(Vec<Part>);
+pub struct Pattern {
+    parts: Vec<Part>,
+    /// The nanoseconds in the finest unit that it prints, up to a day.
+    step: i64,
+    /// Whether it leaves out the year, the month and the day.
+    lacks: [bool; 3],
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Part {
@@ -60,8 +66,14 @@ impl FromStr for Pattern {
         if quoted {
             Err("a quote in the date pattern is not closed".into())
         } else {
-            Ok(Self(parts))
+            Ok(Self::of(parts))
         }
+    }
+}
+
+impl Part {
+    fn is(&self, wanted: Unit) -> bool {
+        matches!(self, Self::Field(unit, _) if *unit == wanted)
     }
 }
 
@@ -92,8 +104,22 @@ impl Unit {
 }
 
 impl Pattern {
+    fn of(parts: Vec<Part>) -> Self {
+        const DAY: i64 = SECONDS_PER_DAY * NANOS_PER_SECOND;
+        let step = |part: &Part| match part {
+            Part::Field(Unit::Hour | Unit::HalfDayHour, _) => 3600 * NANOS_PER_SECOND,
+            Part::Field(Unit::Minute, _) => 60 * NANOS_PER_SECOND,
+            Part::Field(Unit::Second, _) => NANOS_PER_SECOND,
+            Part::Field(Unit::Fraction, width) => 10i64.pow(9 - fraction_digits(*width)),
+            _ => DAY,
+        };
+        let lacks = [Unit::Year, Unit::Month, Unit::Day]
+            .map(|unit| !parts.iter().any(|part| part.is(unit)));
+        Self { step: parts.iter().map(step).fold(DAY, i64::min), lacks, parts }
+    }
+
     fn position(&self, wanted: Unit) -> Option<usize> {
-        self.0.iter().position(|part| matches!(part, Part::Field(unit, _) if *unit == wanted))
+        self.parts.iter().position(|part| part.is(wanted))
     }
 
     /// `hh` with no `a` prints 13:00 as 01:00.
@@ -106,23 +132,21 @@ impl Pattern {
         [Unit::Year, Unit::Month, Unit::Day].iter().filter_map(|&u| self.position(u)).is_sorted()
     }
 
-    /// Whether printing leaves out some of the time of day.
+    /// Whether the printed text would be read back as another moment.
     pub(crate) fn cuts(&self, moment: Moment) -> bool {
-        let step = |part: &Part| match part {
-            Part::Field(Unit::Hour | Unit::HalfDayHour, _) => 3600 * NANOS_PER_SECOND,
-            Part::Field(Unit::Minute, _) => 60 * NANOS_PER_SECOND,
-            Part::Field(Unit::Second, _) => NANOS_PER_SECOND,
-            Part::Field(Unit::Fraction, width) => 10i64.pow(9 - fraction_digits(*width)),
-            _ => SECONDS_PER_DAY * NANOS_PER_SECOND,
+        let cuts_date = || {
+            let ((year, month, day), [no_year, no_month, no_day]) =
+                (calendar::civil(moment.days()), self.lacks);
+            no_year && year != 1970 || no_month && month != 1 || no_day && day != 1
         };
-        self.0.iter().map(step).min().is_some_and(|step| moment.nano_of_day() % step != 0)
+        moment.nano_of_day() % self.step != 0 || self.lacks != [false; 3] && cuts_date()
     }
 
     /// Prints a wall clock that is `offset` seconds east of Greenwich.
     pub(crate) fn print(&self, moment: Moment, offset: i32, out: &mut Vec<u8>) {
         let (year, month, day) = calendar::civil(moment.days());
         let second = moment.second_of_day();
-        for part in &self.0 {
+        for part in &self.parts {
             let (unit, width) = match part {
                 Part::Literal(text) => {
                     out.extend_from_slice(text.as_bytes());
@@ -168,7 +192,7 @@ impl Pattern {
         let (mut year, mut month, mut day) = (1970, 1, 1);
         let (mut hour, mut minute, mut second, mut nanos) = (0, 0, 0, 0);
         let (mut afternoon, mut offset) = (None, None);
-        for (index, part) in self.0.iter().enumerate() {
+        for (index, part) in self.parts.iter().enumerate() {
             let (unit, width) = match part {
                 Part::Literal(text) if rest.eat(text) => continue,
                 Part::Literal(_) => return None,
@@ -176,7 +200,7 @@ impl Pattern {
             };
             // Only the width can end a number that touches the next, as in `yyyyMMdd`.
             let touches = |part: Option<&Part>| matches!(part, Some(Part::Field(..)));
-            let packed = touches(self.0.get(index + 1)) || touches(self.0[..index].last());
+            let packed = touches(self.parts.get(index + 1)) || touches(self.parts[..index].last());
             let fewest = if packed { width.min(2) } else { 1 };
             match unit {
                 Unit::Year if width == 2 => year = 1950 + (rest.number(2, 2)? + 50) % 100,

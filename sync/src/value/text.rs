@@ -81,6 +81,9 @@ impl Scalar<'_> {
             (Self::Instant(moment), Some(pattern), _) => {
                 pattern.cuts(formats.zone.wall_clock(moment))
             }
+            (Self::Date(days), ..) => {
+                formats.date.as_ref().is_some_and(|pattern| pattern.cuts(Moment::midnight(days)))
+            }
             _ => false,
         }
     }

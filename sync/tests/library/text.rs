@@ -173,9 +173,13 @@ fn paths_take_folders_and_globs_and_read_each_file_once() {
 }
 
 /// Writes one row of two constants.
-fn write(value: &str, mut parameter: Value) -> (Outcome, Vec<String>) {
+fn write(value: &str, parameter: Value) -> (Outcome, Vec<String>) {
+    write_as("string", value, parameter)
+}
+
+fn write_as(kind: &str, value: &str, mut parameter: Value) -> (Outcome, Vec<String>) {
     let bench = Bench::new();
-    let columns = json!([{"type": "long", "value": 1}, {"value": value}]);
+    let columns = json!([{"type": "long", "value": 1}, {"type": kind, "value": value}]);
     let reader = plugin("streamreader", json!({"sliceRecordCount": 1, "column": columns}));
     for (key, value) in [("path", "out"), ("fileName", "t"), ("writeMode", "truncate")] {
         parameter[key] = json!(value);
@@ -208,6 +212,17 @@ fn what_a_file_cannot_tell_apart_or_hold_is_reported() {
     write("null", json!({})).0.warned("1 value(s) are spelt as the target spells NULL");
     assert_eq!(write("null", json!({"fileFormat": "csv"})).1, ["1,\"null\""]);
     write("😀", json!({"encoding": "GBK"})).0.failed_with("GBK has no '😀'");
+}
+
+#[test]
+fn a_time_that_a_sql_file_cuts_is_counted() {
+    let keys = json!({
+        "fileFormat": "sql", "table": "t", "quoteChar": "`", "header": ["id", "at"],
+        "dateFormat": "yyyy-MM-dd",
+    });
+    let (outcome, lines) = write_as("date", "2024-03-05 20:07:08", keys);
+    outcome.warned("1 time(s) were rounded");
+    assert_eq!(lines[0], "INSERT INTO t(`id`,`at`) VALUES('1','2024-03-05');");
 }
 
 proptest! {

@@ -3,6 +3,10 @@ use serde_json::{Value, json};
 use crate::harness::{Bench, Outcome, job, plugin, tolerant};
 
 fn transform(contents: &str, types: &[&str], transformer: Value) -> Outcome {
+    transform_with(json!({}), contents, types, transformer)
+}
+
+fn transform_with(formats: Value, contents: &str, types: &[&str], transformer: Value) -> Outcome {
     let bench = Bench::new();
     bench.write("in.csv", contents);
     let columns: Vec<_> =
@@ -11,6 +15,7 @@ fn transform(contents: &str, types: &[&str], transformer: Value) -> Outcome {
         plugin("txtfilereader", json!({"path": "in.csv", "column": columns, "nullFormat": "\\N"}));
     let mut job = tolerant(job(reader, plugin("rows", json!({}))));
     job["job"]["content"][0]["transformer"] = json!([transformer]);
+    job["common"]["column"] = formats;
     bench.run(&job)
 }
 
@@ -103,6 +108,26 @@ fn a_script_changes_adds_drops_and_rejects() {
         (&outcome.report.totals, outcome.report.totals.transformer.as_ref().unwrap());
     assert_eq!((counts.succeeded, counts.failed, counts.filtered), (3, 1, 1));
     assert_eq!((totals.records_read, totals.records_written, totals.records_dirty), (3, 2, 1));
+}
+
+#[test]
+fn a_script_that_fills_in_some_times_leaves_the_others_their_spelling() {
+    let run = |code: &str| {
+        let formats = json!({"datetimeFormat": "yyyy/MM/dd HH"});
+        let script = plugin("dx_script", json!({"code": code}));
+        transform_with(formats, "2024/03/05 20\n\\N\n", &["date"], script).rows()
+    };
+    let filled = run(r#"record[0] = record[0] ?? "1970-01-01";"#);
+    assert_eq!(filled, json!([["2024/03/05 20"], ["1970/01/01 00"]]));
+    assert_eq!(run(r#"record[0] = record[0] ?? "";"#)[1], json!([""]));
+    let respelt = run("if record[0] != () { record[0].truncate(10); }");
+    assert_eq!(respelt, json!([["2024-03-05"], [null]]));
+}
+
+#[test]
+fn a_filter_takes_no_compact_date_for_milliseconds() {
+    let filter = plugin("dx_filter", json!({"columnIndex": 0, "paras": ["<", "20240305"]}));
+    transform("2024-01-01\n", &["date"], filter).failed_with("Write it as 2024-03-05");
 }
 
 #[test]

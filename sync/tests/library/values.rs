@@ -126,6 +126,51 @@ fn java_patterns_print_and_read_back() {
 }
 
 #[test]
+fn a_pattern_that_leaves_out_part_of_a_date_is_counted() {
+    for (pattern, value, kind, printed) in [
+        ("yyyy-MM", "2024-03-05", Date32, "2024-03 rounded"),
+        ("yyyy-MM", "2024-03-01", Date32, "2024-03"),
+        ("HH:mm", "2024-03-05 20:07", WALL_CLOCK, "20:07 rounded"),
+        ("HH:mm", "20:07", TIME_OF_DAY, "20:07"),
+    ] {
+        let pattern = || pattern.parse().ok();
+        let formats =
+            Formats { datetime: pattern(), date: pattern(), time: pattern(), ..Formats::default() };
+        assert_eq!(through(value, &[kind, Utf8], &formats), printed);
+    }
+}
+
+#[test]
+fn an_integer_is_milliseconds_unless_it_has_another_reading_as_a_time() {
+    let read = |number: i64, to| {
+        cast(&(Arc::new(Int64Array::from(vec![number])) as _), to, &Formats::default())
+    };
+    let times = [Date32, WALL_CLOCK, instant()];
+    for (number, reading) in [
+        (20_240_102, "could be yyyyMMdd as"),
+        (99_991_231, "could be yyyyMMdd as"),
+        (20_240_102_030_405, "could be yyyyMMddHHmmss as"),
+        (1_704_164_645, "could be seconds"),
+        (100_000_000, "could be seconds"),
+        (-315_619_200, "could be seconds"),
+    ] {
+        for to in &times {
+            let reason = &read(number, to).rejected[0].reason;
+            assert!(reason.contains(reading) && reason.contains("in the query"), "{reason}");
+        }
+    }
+    for (number, to, time) in [
+        (1_704_164_645_000, &WALL_CLOCK, "2024-01-02 11:04:05"),
+        (10_000_000_000, &WALL_CLOCK, "1970-04-27 01:46:40"),
+        (20_240_230, &WALL_CLOCK, "1970-01-01 13:37:20.230"),
+        (20_240_102_240_000, &WALL_CLOCK, "2611-05-21 18:37:20"),
+        (20_240_102, &TIME_OF_DAY, "13:37:20.102"),
+    ] {
+        assert_eq!(texts(&read(number, to).array, &Formats::default()), [Some(time.into())]);
+    }
+}
+
+#[test]
 fn floats_can_be_spelt_as_java_spells_them() {
     let values =
         Float64Array::from(vec![1.0, 12_345_678.0, 1e7, 1e-4, 0.001, -1.5e300, 0.0, f64::NAN]);

@@ -5,7 +5,7 @@ use arrow_schema::DataType;
 
 use crate::files::{Compression, FileEncoder, FileFormat, FileWrite, unwritable};
 use crate::value::{Booleans, Bytes, Formats, Rejected, TextFormatter, Unfit};
-use crate::{Context, Error, Param, Result};
+use crate::{Context, Error, Notice, Param, Result};
 
 #[derive(Clone)]
 pub(super) struct Inserts {
@@ -76,20 +76,23 @@ impl FileEncoder for Script {
         }
         let columns: Vec<_> = (batch.columns().iter())
             .map(|column| {
-                (TextFormatter::new(column, formats), *column.data_type() == DataType::Binary)
+                let kind = column.data_type();
+                (TextFormatter::new(column, formats), *kind == DataType::Binary, kind.is_temporal())
             })
             .collect();
         let (mut out, mut text, mut rejected) = (Vec::new(), Vec::new(), Vec::new());
+        let mut cut_times = 0;
         for row in 0..batch.num_rows() {
             let start = out.len();
             out.extend_from_slice(opening.as_bytes());
-            let written = columns.iter().try_for_each(|(column, is_binary)| {
+            let written = columns.iter().try_for_each(|(column, is_binary, is_time)| {
                 if column.is_null(row) {
                     out.extend_from_slice(b"NULL,");
                     return Ok(());
                 }
                 text.clear();
                 column.write(row, &mut text)?;
+                cut_times += u64::from(*is_time && column.cuts(row));
                 out.extend_from_slice(if *is_binary { b"X'" } else { b"'" });
                 for &byte in &text {
                     out.extend(
@@ -112,6 +115,7 @@ impl FileEncoder for Script {
                 out.extend_from_slice(COMMIT);
             }
         }
+        self.context.notice(Notice::RoundedTime, cut_times);
         self.context.report_rejected(batch, rejected)?;
         self.file.write_all(&out).map_err(unwritable)
     }

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use crate::value::calendar::{Moment, NANOS_PER_SECOND};
+use crate::value::calendar::{self, Moment, NANOS_PER_SECOND};
 use crate::value::parse::{self, Numeral};
 use crate::value::{Bytes, Formats, Scalar, Unfit};
 
@@ -128,8 +128,12 @@ impl<'a> Converter<'a> {
     }
 
     pub(super) fn time(&mut self, value: Scalar<'a>) -> Result<i64, Unfit> {
+        let value = match value {
+            Scalar::Signed(_) | Scalar::Unsigned(_) => from_milliseconds(self.integer(value)?),
+            other => other,
+        };
         let micros = self.wall_clock(value).and_then(|moment| self.ticks(moment, 1_000_000))?;
-        let within_a_day = (0..=crate::value::calendar::MICROS_PER_DAY).contains(&micros);
+        let within_a_day = (0..=calendar::MICROS_PER_DAY).contains(&micros);
         if within_a_day { Ok(micros) } else { Err(Unfit::HasDate) }
     }
 
@@ -156,7 +160,8 @@ impl<'a> Converter<'a> {
                 self.formats.read_temporal(text.as_bytes()).ok_or(Unfit::NotATime)
             }
             Scalar::Signed(_) | Scalar::Unsigned(_) => {
-                Ok(Scalar::Instant(Moment::from_ticks(self.integer(value)?, 1000)))
+                let number = self.integer(value)?;
+                other_reading(number).map_or(Ok(from_milliseconds(number)), Err)
             }
             other => Ok(other),
         }
@@ -166,5 +171,29 @@ impl<'a> Converter<'a> {
         let ticks = moment.ticks(per_second).ok_or(Unfit::DoesNotFit)?;
         self.rounded += u64::from(i64::from(moment.nanos) % (NANOS_PER_SECOND / per_second) != 0);
         Ok(ticks)
+    }
+}
+
+fn from_milliseconds(since_1970: i64) -> Scalar<'static> {
+    Scalar::Instant(Moment::from_ticks(since_1970, 1000))
+}
+
+/// What a number more likely stands for than milliseconds, which would put it in early 1970 or
+/// centuries ahead.
+fn other_reading(number: i64) -> Option<Unfit> {
+    let is_date = |date: i64| {
+        calendar::days((date / 10_000) as i32, (date / 100 % 100) as u8, (date % 100) as u8)
+            .is_some()
+    };
+    let is_time = |time: i64| time / 10_000 < 24 && time / 100 % 100 < 60 && time % 100 < 60;
+    match number {
+        10_000_000..=99_999_999 if is_date(number) => Some(Unfit::MayBeDate),
+        100_000_000..=9_999_999_999 | -9_999_999_999..=-100_000_000 => Some(Unfit::MayBeSeconds),
+        10_000_000_000_000..=99_999_999_999_999
+            if is_date(number / 1_000_000) && is_time(number % 1_000_000) =>
+        {
+            Some(Unfit::MayBeDateAndTime)
+        }
+        _ => None,
     }
 }
