@@ -19,6 +19,10 @@ pub trait Observer: Send + Sync {
         io::Write::write_all(&mut io::stdout().lock(), lines)
     }
 
+    /// Is given each dirty row as it is found: its line of the dirty file, without the line's end.
+    /// A task that is retried gives its rows again.
+    fn dirty_row(&self, _line: &str) {}
+
     /// Called at intervals, and once at the end.
     fn progress(&self, _progress: &Progress) {}
 

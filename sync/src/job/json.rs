@@ -1,6 +1,7 @@
 //! JSON as loosely as DataX reads it, with a line number on every value.
 
 use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::iter::Peekable;
 use std::vec;
 
@@ -30,8 +31,17 @@ pub(super) enum Value {
 #[derive(Debug, Default)]
 pub(super) struct Object {
     pub(super) members: Vec<Member>,
+    /// The position of the last member with each key.
+    last: BTreeMap<String, usize>,
     /// The keys that were looked for. Any other is unknown.
-    pub(super) asked: RefCell<Vec<String>>,
+    pub(super) asked: RefCell<BTreeSet<String>>,
+}
+
+impl Object {
+    pub(super) fn ask(&self, key: &str) -> Option<&Node> {
+        self.asked.borrow_mut().insert(key.to_owned());
+        self.last.get(key).map(|&position| &self.members[position].node)
+    }
 }
 
 #[derive(Debug)]
@@ -39,6 +49,7 @@ pub(super) struct Member {
     pub(super) key: String,
     pub(super) line: u32,
     pub(super) node: Node,
+    pub(super) is_repeat: bool,
 }
 
 impl Node {
@@ -143,7 +154,13 @@ impl Parser {
                     "Look for a missing or stray quote, or a full-width colon",
                 ));
             };
-            object.members.push(Member { key, line, node: self.value(first, depth + 1)? });
+            let is_repeat = object.last.insert(key.clone(), object.members.len()).is_some();
+            object.members.push(Member {
+                key,
+                line,
+                node: self.value(first, depth + 1)?,
+                is_repeat,
+            });
         }
         Ok(object)
     }

@@ -13,7 +13,7 @@ use std::path::Path;
 pub use self::findings::{Diagnostic, Findings};
 use self::lexer::Resolution;
 pub use self::param::Param;
-pub(crate) use self::secrets::mask;
+pub(crate) use self::secrets::{mask, password_spans};
 pub(crate) use self::settings::{ErrorLimit, Settings, Speed};
 pub(crate) use self::sheet::did_you_mean;
 use self::sheet::{Severity, Sheet};

@@ -33,16 +33,7 @@ impl<'a> Param<'a> {
 
     pub fn get(&self, key: &str) -> Param<'a> {
         let object = self.object();
-        let mut node = None;
-        if let Some(object) = object {
-            object.asked.borrow_mut().push(key.to_owned());
-            for member in object.members.iter().filter(|member| member.key == key) {
-                if node.replace(&member.node).is_some() {
-                    let cause = format!("the key {key:?} is given again");
-                    self.sheet.note(Severity::Warning, member.line, cause, "The last one counts");
-                }
-            }
-        }
+        let node = object.and_then(|object| object.ask(key));
         let path =
             if self.path.is_empty() { key.to_owned() } else { format!("{}.{key}", self.path) };
         let mut child = self.child(node, path);
@@ -200,7 +191,8 @@ impl<'a> Param<'a> {
     /// The members of an object whose keys are free.
     pub fn entries(&self) -> Vec<(String, Param<'a>)> {
         let members = self.object().map_or(&[][..], |object| &object.members);
-        members.iter().map(|member| (member.key.clone(), self.get(&member.key))).collect()
+        let members = members.iter().filter(|member| !member.is_repeat);
+        members.map(|member| (member.key.clone(), self.get(&member.key))).collect()
     }
 
     /// `remedy` may be empty.

@@ -1,9 +1,16 @@
 //! Finds the passwords in a job, so that a server's reply cannot carry one into a log.
 
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::json::{Node, Value};
 use super::lexer::Resolution;
 
-const SECRET_KEY_ENDINGS: [&str; 3] = ["password", "accesskey", "secret"];
+/// In any letter case, and whatever stands between the words: `fs.s3a.secret.key`.
+const SECRET_KEY_ENDINGS: [&str; 8] =
+    ["password", "passwd", "pwd", "secret", "token", "accesskey", "secretkey", "apikey"];
 
 /// Masking anything shorter would garble every number and word, and so give it away.
 const SHORTEST_MASKED: usize = 4;
@@ -21,29 +28,29 @@ pub(super) fn secrets_in(root: &Node) -> Vec<String> {
         if node.lacks_a_variable() {
             return;
         }
-        let key = key.to_ascii_lowercase();
+        let key = key.to_ascii_lowercase().replace(|it: char| !it.is_ascii_alphanumeric(), "");
         if SECRET_KEY_ENDINGS.iter().any(|ending| key.ends_with(ending)) {
             secrets.push(text);
         } else if text.starts_with("jdbc:") || text.contains("://") {
-            secrets.extend(url_passwords(text));
+            secrets.extend(password_spans(text).map(|span| &text[span]));
         }
     });
     secrets.into_iter().map(str::to_owned).collect()
 }
 
-fn url_passwords(url: &str) -> impl Iterator<Item = &str> {
-    let in_parameters = url.split(['?', '&', ';']).filter_map(|parameter| {
-        let (key, value) = parameter.split_once('=')?;
-        let key = key.to_ascii_lowercase();
-        (key.ends_with("password") || key == "pwd").then_some(value)
+/// Where a URL holds passwords, in order.
+pub(crate) fn password_spans(url: &str) -> impl Iterator<Item = Range<usize>> {
+    static PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
+        let key = r"[\w.-]*(?i:password|passwd|pwd)\d*";
+        let places = [
+            format!("[?&]{key}=([^&;]*)"),
+            // In Hive's URLs, variables follow a `#`.
+            format!(";{key}=([^&;#]*)"),
+            r"(?:://[^:/?;]*:|^jdbc:oracle:\w+:[^/@]*/)([^?;]*|[^?/=]*)@".to_owned(),
+        ];
+        Regex::new(&places.join("|")).expect("the pattern is valid")
     });
-    let before_host = url.split('?').next().and_then(|address| address.rsplit_once('@'));
-    let in_login = before_host.and_then(|(login, _)| match login.split_once("://") {
-        Some((_, login)) => login.split_once(':'),
-        // Oracle's jdbc:oracle:thin:user/password@host
-        None => login.split_once('/'),
-    });
-    in_parameters.chain(in_login.map(|(_, password)| password))
+    PASSWORD.captures_iter(url).filter_map(|found| Some(found.iter().flatten().nth(1)?.range()))
 }
 
 pub(crate) fn mask(text: &str, secrets: &[String]) -> String {

@@ -51,7 +51,7 @@ impl Sheet<'_> {
         });
     }
 
-    /// Warns of each key that nothing asked for, in the objects that were looked into.
+    /// Warns of each key that is repeated or that nothing asked for, in the objects that were looked into.
     pub(super) fn note_unknown_keys(&self, node: &Node) {
         let object = match &node.value {
             Value::List(items) => {
@@ -63,6 +63,10 @@ impl Sheet<'_> {
         let asked = object.asked.borrow();
         for member in &object.members {
             if asked.contains(&member.key) {
+                if member.is_repeat {
+                    let cause = format!("the key {:?} is given again", member.key);
+                    self.note(Severity::Warning, member.line, cause, "The last one counts");
+                }
                 self.note_unknown_keys(&member.node);
             } else {
                 let cause = format!("the key {:?} is unknown and has no effect", member.key);

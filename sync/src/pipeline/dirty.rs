@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::ledger::Count;
 use crate::batch::without;
-use crate::job::ErrorLimit;
+use crate::job::{ErrorLimit, mask};
 use crate::value::{Rejected, TextFormatter};
 use crate::{Context, Error, Level, Result, Side};
 
@@ -30,11 +30,18 @@ impl Context {
         };
         let bytes: usize = fields.iter().flatten().map(String::len).sum();
         self.tally().add(Count::DirtyBytes, bytes as u64);
-        let line =
-            json!({"type": self.side, "message": reason.to_string(), "record": fields}).to_string();
+        // Masking comes first, since it would miss a password that is escaped or cut.
+        let masked = |text: &str| mask(text, &shared.secrets);
+        let reason = masked(&reason.to_string());
+        let line_of = |record: &[Option<String>]| {
+            json!({"type": self.side, "message": reason, "record": record}).to_string()
+        };
+        let line = line_of(&fields);
         let dirty = shared.ledger.add_dirty_row(self.tally(), count, &line)?;
+        shared.observer.dirty_row(&line);
         if dirty <= shared.settings.logged_dirty_rows {
-            let shown = &line[..line.floor_char_boundary(LONGEST_LOGGED_ROW)];
+            let shown = line_of(&Vec::from_iter(fields.iter().map(|it| it.as_deref().map(masked))));
+            let shown = &shown[..shown.floor_char_boundary(LONGEST_LOGGED_ROW)];
             self.log(Level::Warn, format_args!("脏数据: {shown}"));
         }
         match shared.settings.error_limit {

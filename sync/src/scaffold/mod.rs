@@ -6,9 +6,7 @@ mod project;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
-use std::sync::LazyLock;
 
-use regex::Regex;
 use tokio_util::sync::CancellationToken;
 
 use self::catalog::Engine;
@@ -16,6 +14,7 @@ use self::load::Load;
 pub use crate::connectors::hdfs::StoredAs;
 use crate::connectors::hdfs::split_location;
 use crate::database::{Database, Login, Purpose};
+use crate::job::password_spans;
 use crate::{Error, Result};
 
 pub struct Request {
@@ -89,12 +88,12 @@ fn target(request: &Request) -> Result<Target> {
 
 /// The URL with `variable` in the place of a password, if it holds one.
 fn without_password(url: &str, variable: &str) -> String {
-    static PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
-        let as_parameter = r"(?i)([?&;][\w.]*(?:password|pwd)\w*=)[^&;#]*()";
-        let before_host = r"(://[^:/@?;]*:|^jdbc:oracle:\w+:[^/@]*/)[^?;]*(@)";
-        Regex::new(&format!("{as_parameter}|{before_host}")).expect("the pattern is valid")
-    });
-    PASSWORD.replace_all(url, format!("${{1}}${{3}}$${{{variable}}}${{4}}")).into_owned()
+    let (mut shown, mut rest) = (String::new(), 0);
+    for span in password_spans(url) {
+        shown.extend([&url[rest..span.start], "${", variable, "}"]);
+        rest = span.end;
+    }
+    shown + &url[rest..]
 }
 
 #[cfg(test)]
@@ -106,6 +105,7 @@ mod tests {
         for url in [
             "jdbc:mysql://h:3306/db?user=me&password=SECRET&useSSL=false",
             "jdbc:postgresql://me:SECRET@h/db",
+            "jdbc:mysql://me@corp:SECRET@h/db?password2=SECRET&allowCleartextPasswords=true",
             "jdbc:hive2://h:10000/db;user=me;Password=SECRET",
             "jdbc:oracle:thin:me/SECRET@//h:1521/db",
         ] {

@@ -178,6 +178,10 @@ impl Observer for Recorder {
         self.log.lock().unwrap().push(message.to_owned());
     }
 
+    fn dirty_row(&self, line: &str) {
+        self.log(Level::Info, &format!("dirty {line}"));
+    }
+
     fn committing(&self, repeat: Repeat) -> io::Result<()> {
         self.log(Level::Info, &format!("step committing {repeat:?}"));
         if self.accepts { Ok(()) } else { Err(io::Error::other("the disk is full")) }

@@ -173,6 +173,28 @@ fn passwords_are_collected_and_masked() {
 }
 
 #[test]
+fn passwords_are_known_by_every_usual_name() {
+    let findings = refusal(&around(
+        r#"{"passwd": "aaaa", "apiToken": "bbbb", "fs.s3a.secret.key": "cccc", "secretKey": "dddd",
+            "v": ["jdbc:mysql://h/d?password2=ee#e&allowCleartextPasswords=true", "x://u:ff;f@h/d"]}"#,
+    ));
+    assert_eq!(findings.secrets, ["aaaa", "bbbb", "cccc", "dddd", "ee#e", "ff;f"]);
+}
+
+#[test]
+fn a_key_that_is_repeated_many_times_gets_a_warning_a_line() {
+    let repeats = "\"k\": 1\n".repeat(20_000);
+    let keys = r#""defaultFS": "file:///", "path": "/t", "fileType": "orc""#;
+    let text = around(&format!(r#"{{{keys}, "hadoopConfig": {{{repeats}}}}}"#));
+    let warnings = with_source(&text.replace("echo", "hdfsreader"), Job::check).warnings;
+    assert_eq!(warnings.len(), 19_999);
+    assert_eq!(
+        warnings[0].to_string(),
+        r#"j.json:2: the key "k" is given again. The last one counts"#
+    );
+}
+
+#[test]
 fn an_undefined_password_variable_is_named_not_masked() {
     let parameter = r#"{"password": "${shop.password}"}"#;
     let text = around(parameter).replace("echo", "mysqlreader");

@@ -12,6 +12,8 @@ use tokio::sync::Barrier;
 
 use crate::harness::{Bench, Outcome, job, plugin, tolerant};
 
+const PASSWORD: &str = r#"hun"ter\22"#;
+
 /// Both a reader and a writer. It logs each step, and fails the first `times` times at `failAt`.
 #[derive(Clone)]
 struct Puppet {
@@ -83,6 +85,11 @@ impl ReadTask for Puppet {
         self.trip("first row")?;
         if self.has("dirty") {
             output.context().dirty_fields(vec![None], "unreadable")?;
+        }
+        if self.has("indiscreet") {
+            output
+                .context()
+                .dirty_fields(vec![Some(PASSWORD.into())], format!("{PASSWORD} is wrong"))?;
         }
         // More batches than a channel holds, so the writer has some before the last is sent.
         for number in 1..=4 {
@@ -282,6 +289,18 @@ fn dirty_rows_of_both_sides_are_held_against_the_limit_before_the_commit() {
             );
         }
     }
+}
+
+#[test]
+fn a_dirty_row_is_told_at_once_as_in_its_file_and_the_log_has_no_password() {
+    let reader = json!({"traits": "indiscreet", "password": PASSWORD});
+    let outcome = bench().run(&tolerant(puppets(reader, json!({})))).succeeded();
+    let line = |value| json!({"type": "reader", "message": "****** is wrong", "record": [value]});
+    assert_eq!(outcome.dirty, [line(PASSWORD)]);
+    assert_eq!(outcome.logged("dirty "), [line(PASSWORD).to_string()]);
+    assert_eq!(outcome.logged("脏数据: "), [line("******").to_string()]);
+    let first = |prefix| outcome.log.iter().position(|line| line.starts_with(prefix));
+    assert!(first("dirty ") < first("row "));
 }
 
 #[test]
