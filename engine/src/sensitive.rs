@@ -22,12 +22,26 @@ pub fn sensitive_parts<'a>(key: &str, value: &'a str) -> Vec<&'a str> {
     let words = value.split(|c: char| c.is_whitespace() || "?&;\"'".contains(c));
     let (mut found, mut client, mut previous) = (Vec::new(), "", "");
     for word in words.filter(|word| !word.is_empty()) {
-        found.extend(password_in(word, previous, client));
+        let password = password_in(word, previous, client);
+        found.extend(password.map(|start| quotation_at(value, start).unwrap_or(start)));
         let program = word.rsplit('/').next().unwrap_or(word);
         client = CLIENTS.into_iter().find(|&name| name == program).unwrap_or(client);
         previous = word;
     }
     found
+}
+
+/// What is between the quotes that open just before, or at, this slice of `value`.
+///
+/// Words end at quotes, so that a command inside `sh -c '...'` is searched too. A password need not.
+fn quotation_at<'a>(value: &'a str, slice: &str) -> Option<&'a str> {
+    let (before, rest) = value.split_at(slice.as_ptr().addr() - value.as_ptr().addr());
+    let inside = ["\\\"", "\"", "'"].into_iter().find_map(|quote| {
+        let opened = rest.strip_prefix(quote).or(before.ends_with(quote).then_some(rest))?;
+        Some(opened.split_once(quote)?.0)
+    });
+    // A quote that a space follows closes an earlier quotation.
+    inside.filter(|inside| !inside.starts_with(char::is_whitespace))
 }
 
 /// Programs that have their own way to be given a password.
@@ -96,6 +110,16 @@ mod tests {
             ("url", "postgres://ann:s3cret@h:5432/db", "postgres://ann:******@h:5432/db"),
             ("url", "http://h:80/a@b", "http://h:80/a@b"),
             ("command", "mysql --password=s3cret -e x", "mysql --password=****** -e x"),
+            ("command", "mysql -p'S3cret' db", "mysql -p'******' db"),
+            ("command", "mysql -p'${secret:DB}' db", "mysql -p'${secret:DB}' db"),
+            ("command", "x --password='S3 cret' -e 'y'", "x --password='******' -e 'y'"),
+            ("command", "x --password 'a b;c' d", "x --password '******' d"),
+            ("jvm.args", r#"-Dpassword="S3'cret" -Da=b"#, r#"-Dpassword="******" -Da=b"#),
+            ("command", "PGPASSWORD='S3&cret' psql", "PGPASSWORD='******' psql"),
+            ("command", "sh -c 'mysql -pS3cret db'", "sh -c 'mysql -p****** db'"),
+            ("command", r#"sh -c "mysql -p'S3 cret'""#, r#"sh -c "mysql -p'******'""#),
+            ("command", r#"sh -c "mysql -p\"S3cret\"""#, r#"sh -c "mysql -p\"******\"""#),
+            ("command", r#"x "--password=" "db""#, r#"x "--password=" "db""#),
         ] {
             assert_eq!(shown_value(key, value), shown);
         }
