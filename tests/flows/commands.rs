@@ -99,6 +99,22 @@ fn an_output_cannot_add_a_command_or_a_shell() {
 }
 
 #[test]
+fn an_output_enters_the_environment_only_where_the_child_asks_for_it() {
+    let project = Project::of(&[
+        ("outputs.json", r#"{"env.ADDED": "by the parent", "sql.url": "elsewhere", "sql.day": 5}"#),
+        ("all.properties", "sql.url=ours"),
+        ("show.sh", r#"echo "[$ADDED] $DAY $1" > shown"#),
+        ("a.job", "type=command / shell=true / command=cp outputs.json $JOB_OUTPUT_PROP_FILE"),
+        (
+            "b.job",
+            "type=command / dependencies=a / env.DAY=${sql.day} / command=sh show.sh ${sql.url}",
+        ),
+    ]);
+    project.run_with(&[]).exits(0);
+    assert_eq!(project.file("shown"), "[] 5 ours\n");
+}
+
+#[test]
 fn what_a_command_leaves_running_may_go_on_printing() {
     let script = "(sh step.sh behind; echo progress; touch done) &";
     let job = ("a.job", "type=command / command=sh start.sh");

@@ -142,10 +142,18 @@ impl Surroundings<'_> {
     }
 }
 
-/// Outputs are data, so none may add a command, or change how or as whom its child runs.
+/// Outputs are data, so none may stand for a key that says what its child runs, where, or as whom.
 fn decides_what_runs(key: &str) -> bool {
-    let numbered = key.strip_prefix("command.").is_some_and(|n| n.parse::<u32>().is_ok());
-    numbered || ["command", "shell", "working.dir", PROXY_KEY].contains(&key)
+    const KEYS: &str = "command shell working.dir user.to.proxy \
+        java.class classpath global.classpaths jvm.args global.jvm.args \
+        datax.job datax.scripts datax.verify datax.verify.where \
+        sql.url sql.user sql.password sql.query sql.script hive.script hive.query \
+        wait.file wait.query wait.project wait.flow wait.job wait.offset wait.interval";
+    const FAMILIES: [&str; 4] = ["env.", "hiveconf.", "hive.query.", "job.notification."];
+
+    key.strip_prefix("command.").is_some_and(|number| number.parse::<u32>().is_ok())
+        || FAMILIES.iter().any(|family| key.starts_with(family))
+        || KEYS.split(' ').any(|barred| barred == key)
 }
 
 /// What one job of a run would do.
