@@ -177,6 +177,28 @@ fn a_rerun_uses_the_mended_upload_and_keeps_what_was_done() {
 }
 
 #[test]
+fn a_second_click_on_rerun_repeats_no_work() {
+    let site = Deployed::of(&["end"], &[]);
+    let rerun = |run, how| site.api.call(Method::POST, &format!("/runs/{run}/rerun"), how);
+    site.project.put("fail-end", "");
+    site.api.ended(site.submit(json!({})));
+    site.project.remove("fail-end");
+    rerun(1, json!({})).ok();
+    assert_eq!(site.ending(2), "SUCCEEDED end=SUCCEEDED");
+    rerun(1, json!({})).is(409).says("as run 2");
+
+    let from_end = || rerun(2, json!({ "from": ["end"] }));
+    site.project.put("hold-end", "");
+    from_end().ok();
+    from_end().is(409).says("as run 3");
+    site.project.remove("hold-end");
+    site.api.ended(3);
+    from_end().ok();
+    site.api.ended(4);
+    assert_eq!(site.project.started().len(), 4);
+}
+
+#[test]
 fn a_secret_is_masked_in_outputs_and_in_every_reason() {
     let site = Deployed::of(
         &[

@@ -133,6 +133,25 @@ fn a_schedule_may_require_its_previous_date() {
 }
 
 #[test]
+fn a_released_run_waits_for_the_one_that_went_past_it() {
+    let site = Site::start();
+    let job = format!("type=command\ncommand={}", site.gate("${biz.date}"));
+    site.deploy("p", &[("load.job", job.as_str())]);
+    let held = json!({"date": "2024-03-05", "options": {"after_previous_date": true}});
+    let [held, _, overtaker] = [held, json!({"date": "2024-03-04"}), json!({"date": "2024-01-01"})]
+        .map(|run| site.submit("p", "load", run));
+    site.sandbox().write("2024-03-04", "");
+    site.sandbox().write("2024-03-05", "");
+    eventually("the released run to wait", || {
+        let run = site.get(&format!("/runs/{held}"));
+        assert_eq!(run["status"], "PREPARING");
+        run["waiting"].as_str()?.contains(&format!("run {overtaker} ")).then_some(())
+    });
+    site.sandbox().write("2024-01-01", "");
+    assert_eq!(site.ended(held)["status"], "SUCCEEDED");
+}
+
+#[test]
 fn a_pool_caps_jobs_across_flows_and_serves_the_highest_priority_first() {
     let site = Site::start();
     site.put("/pools/source", json!({"slots": 1}));

@@ -157,12 +157,13 @@ impl<'a> Admission<'a> {
         }
     }
 
-    fn earlier_runs(&self, run: &Run) -> &[&'a Run] {
+    /// The flow's runs that are not held: those before this one, and the rest.
+    fn runs_around(&self, run: &Run) -> (&[&'a Run], &[&'a Run]) {
         let all = self
             .ahead
             .get(&(run.spec.project, &self.runs[&run.id].spec.flow))
             .map_or(&[][..], Vec::as_slice);
-        &all[..all.partition_point(|other| other.id < run.id)]
+        all.split_at(all.partition_point(|other| other.id < run.id))
     }
 
     fn run_waits(&self, run: &Run) -> Option<Waiting> {
@@ -170,11 +171,14 @@ impl<'a> Admission<'a> {
             let date = run.spec.biz_date().yesterday().ok()?;
             return Some(Waiting::Success { target: run.spec.flow.clone(), date });
         }
-        let earlier = self
-            .earlier_runs(run)
-            .last()
-            .filter(|_| run.spec.options.concurrency == Concurrency::Queue)?;
-        Some(Waiting::EarlierRun { run: earlier.id })
+        let queues = |run: &Run| run.spec.options.concurrency == Concurrency::Queue;
+        if !queues(run) {
+            return None;
+        }
+        let (earlier, later) = self.runs_around(run);
+        // One of the queue may have gone past while this one was held.
+        let overtaker = || later.iter().find(|it| queues(it) && it.state().started_at.is_some());
+        earlier.last().or_else(overtaker).map(|other| Waiting::EarlierRun { run: other.id })
     }
 
     fn lane_waits(&self, run: &Run, lane: &Lane) -> Option<Waiting> {
@@ -199,7 +203,8 @@ impl<'a> Admission<'a> {
         let Concurrency::Pipeline(level) = run.spec.options.concurrency else { return None };
         // Not just the newest: its job may have been cancelled while an older run's still works.
         let blocker = self
-            .earlier_runs(run)
+            .runs_around(run)
+            .0
             .iter()
             .rev()
             .find(|earlier| holds_back(earlier, &run.graph[node].id, level));

@@ -166,6 +166,10 @@ impl Engine {
             }
         }
 
+        if let Source::Rerun(earlier) = run.spec.source {
+            require_not_repeated(transaction, earlier).await?;
+        }
+
         let (unfinished, newest, exists, locked): (u32, Option<RunId>, bool, bool) = sqlx::query_as(
             "SELECT count(*), max(id),
                     EXISTS (SELECT 1 FROM projects WHERE id = ?1 AND deleted_at IS NULL),
@@ -229,5 +233,20 @@ impl Engine {
         };
         let flow = submission.flow.clone();
         blocking(move || Origins::of_folder(folder, &flow, project.name)).await
+    }
+}
+
+/// A failed run stays failed, so a second re-run of it would do again what the first has mended.
+async fn require_not_repeated(transaction: &mut SqliteConnection, run: RunId) -> Result<()> {
+    let newer = sqlx::query_scalar(
+        "SELECT max(id) FROM runs INDEXED BY runs_by_source WHERE source = 'rerun' AND source_id = ?1
+           AND source_id IS NOT NULL
+           AND (ended_at IS NULL OR (SELECT status FROM runs WHERE id = ?1) != 'SUCCEEDED')",
+    );
+    match newer.bind(run).fetch_one(transaction).await? {
+        Some::<RunId>(newer) => Err(Error::Conflict(format!(
+            "run {run} was run again already, as run {newer}; go on from that one"
+        ))),
+        None => Ok(()),
     }
 }
