@@ -1,14 +1,16 @@
 use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
+use std::task::Poll;
 
 use tokio::sync::{Notify, broadcast, mpsc, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::dispatcher::{Dispatcher, Message};
-use crate::durable::blocking;
+use crate::durable::{blocking, detached};
 use crate::home::{HomeLock, PRIVATE};
-use crate::store::{Depth, Store};
+use crate::store::{self, Store, Transaction};
 use crate::{
     Change, Config, Error, Executor, Home, IoContext, OpenVersion, ProjectId, Result, create_folder,
 };
@@ -68,6 +70,7 @@ impl Engine {
         let claimed = home.clone();
         let lock = blocking(move || {
             let (lock, scratch) = (claimed.lock()?, claimed.scratch());
+            store::remove_drafts(&claimed.copies())?;
             std::fs::remove_dir_all(&scratch).at(&scratch)?;
             create_folder(&scratch, PRIVATE).map(|()| lock)
         });
@@ -86,8 +89,7 @@ impl Engine {
         executor: Arc<dyn Executor>,
         lock: Option<HomeLock>,
     ) -> Result<(Self, mpsc::UnboundedReceiver<Message>)> {
-        let unclean = lock.as_ref().is_some_and(|lock| !lock.stopped_cleanly);
-        let store = Store::open(&home, if unclean { Depth::Pages } else { Depth::Schema }).await?;
+        let store = Store::open(&home, lock.as_ref()).await?;
         let (dispatcher, inbox) = mpsc::unbounded_channel();
         let shared = Shared {
             home,
@@ -142,8 +144,61 @@ impl Engine {
         &*self.shared.executor
     }
 
+    /// Commits, and then tells those who must know, even if the caller goes away in between.
+    pub(crate) async fn commit_then(
+        &self,
+        transaction: Transaction,
+        announce: impl FnOnce(&Self) + Send + 'static,
+    ) -> Result<()> {
+        let engine = self.clone();
+        detached(async move {
+            transaction.commit().await?;
+            announce(&engine);
+            Ok(())
+        })
+        .await
+    }
+
     /// Runs a task until it ends or the engine shuts down. It may be dropped at any await, as in a crash.
     pub(crate) fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
+        let task = async {
+            if unless_it_panics(task).await.is_none() {
+                // Without this task, runs or ticks would stall unseen. A crash is seen, and recovered from.
+                std::process::abort();
+            }
+        };
         self.shared.tasks.spawn(self.shared.stopping.clone().run_until_cancelled_owned(task));
+    }
+}
+
+pub(crate) async fn unless_it_panics<T>(work: impl Future<Output = T>) -> Option<T> {
+    let mut work = std::pin::pin!(work);
+    std::future::poll_fn(|context| {
+        let polled = catch_unwind(AssertUnwindSafe(|| work.as_mut().poll(context)));
+        polled.map_or(Poll::Ready(None), |polled| polled.map(Some))
+    })
+    .await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixture::{Idle, deploy};
+    use crate::{Status, Submission};
+
+    async fn start(folder: &tempfile::TempDir) -> Engine {
+        let home = Home::create(folder.path()).unwrap();
+        Engine::start(home, Config::default(), Arc::new(Idle)).await.unwrap()
+    }
+
+    #[tokio::test]
+    async fn a_panic_while_a_job_is_resolved_fails_that_job() {
+        let folder = tempfile::tempdir().unwrap();
+        let engine = start(&folder).await;
+        let run = Submission::new(deploy(&engine).await, "load", "ann");
+        let run = engine.submit(run).await.unwrap();
+        assert_eq!(engine.ended(run).await.unwrap().status, Status::Failed);
+        let job = &engine.run_detail(run).await.unwrap().jobs[0];
+        assert!(job.reason.as_ref().unwrap().contains("a fault in dagferry"));
     }
 }

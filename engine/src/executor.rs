@@ -10,7 +10,7 @@ use dagferry_flows::{Diagnostic, NodeIndex, Place, Properties, Resolved};
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Moment, ProjectId, Result};
+use crate::{Moment, ProjectId, Result, RunId};
 
 /// How long a `wait` job with no `timeout` waits.
 pub const DEFAULT_WAIT_TIMEOUT: Duration = Duration::from_secs(12 * 60 * 60);
@@ -80,7 +80,13 @@ pub struct SyncVariables {
 
 /// Names a run for good. Its id alone would not: a restored database hands out old ids again.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct RunKey(pub(crate) String);
+pub struct RunKey(String);
+
+impl RunKey {
+    pub(crate) fn new(id: RunId, uuid: uuid::Uuid) -> Self {
+        Self(format!("{id}-{:08x}", uuid.as_fields().0))
+    }
+}
 
 impl fmt::Display for RunKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

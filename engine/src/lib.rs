@@ -19,6 +19,8 @@ mod dispatcher;
 mod durable;
 mod engine;
 mod error;
+#[cfg(test)]
+mod fixture;
 mod home;
 mod ids;
 mod machine;

@@ -6,7 +6,6 @@ use serde::Serialize;
 use sqlx::SqliteExecutor;
 
 use crate::dispatcher::Message;
-use crate::durable::detached;
 use crate::{Engine, Error, Result};
 
 /// A pool that a job names but nobody has made. One is the only size that cannot overload anything.
@@ -68,13 +67,7 @@ impl Engine {
         if change.execute(&mut *transaction).await?.rows_affected() == 0 {
             return Err(Error::NotFound(format!("there is no pool {name}")));
         }
-        let engine = self.clone();
-        detached(async move {
-            transaction.commit().await?;
-            engine.tell(Message::Refresh);
-            Ok(())
-        })
-        .await
+        self.commit_then(transaction, |engine| engine.tell(Message::Refresh)).await
     }
 }
 

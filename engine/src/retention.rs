@@ -5,10 +5,12 @@ use std::num::NonZeroU32;
 use std::time::Duration;
 
 use serde::Deserialize;
-use sqlx::types::Json;
+use sqlx::types::{Json, Text};
+use uuid::Uuid;
 
 use crate::config::duration;
-use crate::{Engine, IoContext, Moment, ProjectId, Result, RunId, RunSpec};
+use crate::executor::RunKey;
+use crate::{Engine, IoContext, Moment, ProjectId, Result, RunId};
 
 const DAY: Duration = Duration::from_hours(24);
 const RUNS_PER_BATCH: u32 = 100;
@@ -108,7 +110,7 @@ impl Engine {
             (OLD_TICKS, ticks),
             (OLD_SCHEDULES, ticks),
         ] {
-            while self.write_one(sqlx::query(statement).bind(ago(age))).await? > 0 {}
+            while self.store().write_one(sqlx::query(statement).bind(ago(age))).await? > 0 {}
         }
         self.remove_versions(versions, ago(logs)).await
     }
@@ -120,23 +122,24 @@ impl Engine {
         loop {
             // A newer run shows the logs of the jobs that it kept.
             let batch = sqlx::query_as(
-                "SELECT ended_at, id, spec FROM runs INDEXED BY runs_by_sweep
+                "SELECT ended_at, id, spec ->> '$.uuid' FROM runs INDEXED BY runs_by_sweep
                  WHERE swept IS ?1 AND ended_at < ?2 AND (ended_at, id) > (?3, ?4) AND (?1 IS NULL OR NOT EXISTS (
                      SELECT 1 FROM jobs JOIN runs AS newer ON newer.id = run_id
                      WHERE kept_from = runs.id AND newer.swept IS NOT 'logs'))
                  ORDER BY ended_at, id LIMIT ?5",
             );
             let batch = batch.bind(from).bind(ended_before).bind(after.0).bind(after.1);
-            let batch: Vec<(Moment, RunId, Json<RunSpec>)> =
+            let batch: Vec<(Moment, RunId, Text<Uuid>)> =
                 batch.bind(RUNS_PER_BATCH).fetch_all(self.store().reader()).await?;
             let Some(&(ended_at, id, _)) = batch.last() else { return Ok(()) };
             after = (ended_at, id);
 
             let mut done = Vec::new();
-            for (_, id, spec) in batch {
+            for (_, id, Text(uuid)) in batch {
+                let key = RunKey::new(id, uuid);
                 let removed = match step {
-                    Swept::Folder => self.executor().release(&spec.key(id)).await,
-                    Swept::Logs => self.executor().forget(&spec.key(id)).await,
+                    Swept::Folder => self.executor().release(&key).await,
+                    Swept::Logs => self.executor().forget(&key).await,
                 };
                 match removed {
                     Ok(()) => done.push(id),
@@ -146,7 +149,7 @@ impl Engine {
             let note = sqlx::query(
                 "UPDATE runs SET swept = ? WHERE id IN (SELECT value FROM json_each(?))",
             );
-            self.write_one(note.bind(step).bind(Json(done))).await?;
+            self.store().write_one(note.bind(step).bind(Json(done))).await?;
         }
     }
 
@@ -179,17 +182,6 @@ impl Engine {
                 }
             }
         }
-    }
-
-    /// Commits one statement, and gives the number of rows that it changed.
-    pub(crate) async fn write_one(
-        &self,
-        statement: sqlx::query::Query<'_, sqlx::Sqlite, sqlx::sqlite::SqliteArguments>,
-    ) -> Result<u64> {
-        let mut transaction = self.store().write().await?;
-        let changed = statement.execute(&mut *transaction).await?.rows_affected();
-        transaction.commit().await?;
-        Ok(changed)
     }
 }
 

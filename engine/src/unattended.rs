@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use crate::durable::detached;
 use crate::schedules::Clock;
 use crate::store::Transaction;
 use crate::{Engine, Error, Moment, Result};
@@ -27,13 +26,7 @@ impl Engine {
 
     /// Commits a change to a schedule or a backfill, and wakes the scheduler.
     pub(crate) async fn commit_for_scheduler(&self, transaction: Transaction) -> Result<()> {
-        let engine = self.clone();
-        detached(async move {
-            transaction.commit().await?;
-            engine.shared.schedules_changed.notify_one();
-            Ok(())
-        })
-        .await
+        self.commit_then(transaction, |engine| engine.shared.schedules_changed.notify_one()).await
     }
 
     /// The scheduler: starts the runs of schedules and backfills, for ever.
@@ -73,6 +66,7 @@ pub(crate) fn is_passing(error: &Error) -> bool {
     use std::io::ErrorKind::{QuotaExceeded, StorageFull};
     match error {
         Error::Io { cause, .. } => matches!(cause.kind(), StorageFull | QuotaExceeded),
+        Error::Rejected { errors, .. } => errors.iter().any(dagferry_flows::is_lack_of_space),
         other => matches!(other, Error::Database(_) | Error::Unavailable(_)),
     }
 }

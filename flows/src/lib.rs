@@ -19,7 +19,7 @@ mod source;
 mod text;
 mod variables;
 
-pub use archive::unpack;
+pub use archive::{is_lack_of_space, unpack};
 pub use condition::{Condition, ConditionError, Gate};
 pub use diagnostic::{Diagnostic, Findings, Place};
 pub use flow::{Flow, Node, NodeIndex, Trigger, TriggerDependency};

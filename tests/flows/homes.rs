@@ -53,6 +53,31 @@ fn a_database_from_a_newer_release_is_refused() {
 }
 
 #[test]
+fn no_command_migrates_a_database_under_a_running_engine() {
+    let project = Project::of_steps(&["a"]);
+    project.put("hold-a", "");
+    let engine = project.start(&[]);
+    project.pids_of("a");
+    let older = "DELETE FROM _sqlx_migrations WHERE version > 1";
+    let mut sqlite = Command::new("sqlite3");
+    sqlite.args(["-cmd", ".timeout 60000"]).arg(project.path(DATABASE)).arg(older);
+    Running::start(&mut sqlite).wait().exits(0);
+    project.run(&["user", "list", "--home", "home"]).says("another engine is using");
+    project.remove("hold-a");
+    engine.wait().exits(0);
+}
+
+#[test]
+fn the_draft_of_a_killed_copy_is_removed() {
+    let project = Project::of_steps(&["a"]);
+    project.run_with(&[]).exits(0);
+    let left = [".copyAb12Cd", "state-1.db"]
+        .map(|name| project.write(format!("home/private/copies/{name}"), ""));
+    project.run_with(&[]).exits(0);
+    assert_eq!(left.map(|file| file.exists()), [false, true]);
+}
+
+#[test]
 fn a_damaged_database_is_never_overwritten_and_can_be_restored() {
     let damages: [fn(&fs::File); 3] = [
         |file| file.write_all_at(b"not a database", 0).unwrap(),

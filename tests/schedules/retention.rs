@@ -97,6 +97,16 @@ fn an_old_run_stays_while_a_rerun_shows_its_logs() {
 }
 
 #[test]
+fn a_run_whose_zone_the_system_has_lost_is_removed_like_any_other() {
+    let site = Site::start();
+    site.deploy("p", &[NOOP]);
+    let run = site.submit("p", "load", json!({}));
+    site.ended(run);
+    state_sql(site.sandbox(), "UPDATE runs SET spec = json_set(spec, '$.zone', 'Asia/Edo')");
+    site.age(&[(run, 500)]).run_is_forgotten(run);
+}
+
+#[test]
 fn old_ticks_go_and_then_their_removed_schedule() {
     let site = Site::with_settings("retention.ticks = '2s'");
     site.deploy("p", &[NOOP]);

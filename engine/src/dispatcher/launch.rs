@@ -8,9 +8,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::wait::FlowWait;
 use super::{Message, TROUBLE_INTERVAL};
+use crate::engine::unless_it_panics;
 use crate::executor::{Attempt, AttemptKey, Ending, Outcome, Outputs};
 use crate::machine::Run;
 use crate::runs::Surroundings;
+use crate::unattended::is_passing;
 use crate::{Engine, Error, Graph, Mask, Moment, Result, RunId, RunSpec};
 
 struct Launch {
@@ -59,13 +61,17 @@ impl Launch {
     async fn ending(&self) -> Ending {
         let executor = self.engine.executor();
         let outcome = loop {
-            match self.prepare().await {
+            // Recovery would come upon the same panic, so it must cost only this job.
+            let Some(prepared) = unless_it_panics(self.prepare()).await else {
+                break Outcome::Failed("a fault in dagferry; see the engine's log".into());
+            };
+            match prepared {
                 Ok(Prepared::Attempt(attempt)) => {
                     return executor.run(*attempt, self.stop.clone()).await;
                 }
                 Ok(Prepared::Outcome(outcome)) => break outcome,
                 // The job is not to blame.
-                Err(error @ Error::Database(_)) => {
+                Err(error) if is_passing(&error) => {
                     tracing::warn!(run = %self.run, "cannot start a job yet: {error}");
                     tokio::time::sleep(TROUBLE_INTERVAL).await;
                 }
@@ -92,7 +98,7 @@ impl Launch {
         match self.own_outcome(&attempt).await {
             Ok(None) => Ok(Prepared::Attempt(Box::new(attempt))),
             Ok(Some(outcome)) => Ok(Prepared::Outcome(outcome)),
-            Err(error @ Error::Database(_)) => Err(error),
+            Err(error) if is_passing(&error) => Err(error),
             Err(error) => Err(Error::Invalid(Mask::of(&attempt).text(&error.to_string()))),
         }
     }

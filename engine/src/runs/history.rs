@@ -5,12 +5,13 @@ use std::sync::Arc;
 use dagferry_flows::NodeIndex;
 use jiff::civil::Date;
 use serde::Serialize;
-use sqlx::types::{Json, Text};
+use sqlx::types::Text;
 use sqlx::{QueryBuilder, Sqlite};
 use utoipa::ToSchema;
+use uuid::Uuid;
 
 use super::rows::{Loader, no_such_run};
-use crate::executor::{Artifact, AttemptKey, Chunk};
+use crate::executor::{Artifact, AttemptKey, Chunk, RunKey};
 use crate::moment::StoredDate;
 use crate::{
     Engine, Error, Graph, Job, MASK, Mask, Moment, ProjectId, Result, RunId, RunSpec, SourceKind,
@@ -160,11 +161,11 @@ impl Engine {
     ) -> Result<AttemptKey> {
         loop {
             let found = sqlx::query_as(
-                "SELECT spec, node, attempts, kept_from FROM runs JOIN jobs ON run_id = runs.id
+                "SELECT spec ->> '$.uuid', node, attempts, kept_from FROM runs JOIN jobs ON run_id = runs.id
                  WHERE runs.id = ? AND jobs.id = ?",
             );
             let found = found.bind(run).bind(job).fetch_optional(self.store().reader()).await?;
-            let (Json(spec), node, attempts, kept_from): (Json<RunSpec>, u32, u32, Option<RunId>) =
+            let (Text(uuid), node, attempts, kept_from): (Text<Uuid>, u32, u32, Option<RunId>) =
                 found.ok_or_else(|| Error::NotFound(format!("run {run} has no job {job}")))?;
             let newest = attempts.saturating_sub(1);
             match (kept_from, number.unwrap_or(newest)) {
@@ -175,7 +176,11 @@ impl Engine {
                     )));
                 }
                 (None, number) => {
-                    return Ok(AttemptKey { run: spec.key(run), node: NodeIndex(node), number });
+                    return Ok(AttemptKey {
+                        run: RunKey::new(run, uuid),
+                        node: NodeIndex(node),
+                        number,
+                    });
                 }
             }
         }

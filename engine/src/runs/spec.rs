@@ -53,7 +53,7 @@ impl RunSpec {
     }
 
     pub(crate) fn key(&self, id: RunId) -> RunKey {
-        RunKey(format!("{id}-{:08x}", self.uuid.as_fields().0))
+        RunKey::new(id, self.uuid)
     }
 }
 

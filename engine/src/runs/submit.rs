@@ -9,7 +9,7 @@ use sqlx::SqliteConnection;
 use super::freeze::{NewRun, Origins};
 use super::rows;
 use crate::dispatcher::Message;
-use crate::durable::{blocking, detached};
+use crate::durable::blocking;
 use crate::executor::ProjectFiles;
 use crate::machine::jobs_for_rerun;
 use crate::{
@@ -208,16 +208,13 @@ impl Engine {
         if self.shared.dispatcher.is_closed() {
             return Err(Error::Unavailable("no engine is running in this process".into()));
         }
-        let engine = self.clone();
-        detached(async move {
-            let mut transaction = engine.store().write().await?;
-            let id = engine.insert_run(&mut transaction, &run).await?;
-            transaction.commit().await?;
+        let mut transaction = self.store().write().await?;
+        let id = self.insert_run(&mut transaction, &run).await?;
+        let adopt = |engine: &Self| {
             failpoint::pass("engine-submitted");
             engine.adopt_runs();
-            Ok(id)
-        })
-        .await
+        };
+        self.commit_then(transaction, adopt).await.map(|()| id)
     }
 
     async fn origins(&self, submission: &Submission) -> Result<Origins> {

@@ -1,25 +1,17 @@
 //! The scheduler on a real store, with an injected clock. No run is executed.
 
-use std::io::{Cursor, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
-use async_trait::async_trait;
 use croner::parser::{CronParser, FixedTimeRule};
-use dagferry_flows::{Diagnostic, Properties};
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use tempfile::TempDir;
-use tokio_util::sync::CancellationToken;
 
 use super::edit::Draft;
 use super::{Catchup, Clock, ScheduleId, ScheduleSettings, Tick, TickOutcome, Timing};
-use crate::executor::{
-    Artifact, Attempt, AttemptKey, Chunk, Ending, Findings, JobDefinition, Outcome, RunKey, Site,
-};
-use crate::{
-    Concurrency, Config, Engine, Executor, Home, Moment, ProjectId, Result, RunFilter, Submission,
-};
+use crate::fixture::{Idle, deploy};
+use crate::{Concurrency, Config, Engine, Home, Moment, ProjectId, RunFilter, Submission};
 
 struct Bench {
     engine: Engine,
@@ -51,11 +43,7 @@ impl Bench {
         let folder = TempDir::new().unwrap();
         let home = Home::create(folder.path()).unwrap();
         let engine = Engine::open(home, Config::default(), Arc::new(Idle)).await.unwrap();
-        let project = engine.create_project("p", "", "ann").await.unwrap().id;
-        let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
-        zip.start_file("load.job", zip::write::SimpleFileOptions::default()).unwrap();
-        zip.write_all(b"type=command\ncommand=echo ${biz.date}").unwrap();
-        engine.upload(project, zip.finish().unwrap(), "p.zip", "ann").await.unwrap();
+        let project = deploy(&engine).await;
         Self { engine, project, _folder: folder }
     }
 
@@ -88,7 +76,7 @@ impl Bench {
     }
 
     async fn change(&self, statement: &'static str) -> bool {
-        self.engine.write_one(sqlx::query(statement)).await.unwrap() > 0
+        self.engine.store().write_one(sqlx::query(statement)).await.unwrap() > 0
     }
 
     /// Oldest first.
@@ -244,42 +232,4 @@ async fn a_zone_that_the_system_has_lost_fails_its_own_schedule_alone() {
     assert_eq!([bench.outcomes(lost).await, bench.outcomes(other).await], ["f", "r"]);
     let mended = bench.engine.update_schedule(lost, cron("0 * * * * ?", "UTC"), "ann").await;
     assert!(mended.unwrap().next_at.is_some());
-}
-
-/// Accepts every job, and is never asked to run one.
-struct Idle;
-
-#[async_trait]
-impl Executor for Idle {
-    fn check(&self, _: &JobDefinition<'_>) -> Findings {
-        Findings::default()
-    }
-
-    fn properties(&self, _: &AttemptKey, _: &Site) -> Properties {
-        unreachable!()
-    }
-
-    fn describe(&self, _: &Attempt) -> Result<Vec<String>, Diagnostic> {
-        unreachable!()
-    }
-
-    async fn run(&self, _: Attempt, _: CancellationToken) -> Ending {
-        unreachable!()
-    }
-
-    async fn settle(&self, _: &AttemptKey, _: Outcome, _: CancellationToken) -> Ending {
-        unreachable!()
-    }
-
-    async fn read(&self, _: &AttemptKey, _: Artifact, _: u64, _: usize) -> Result<Chunk> {
-        unreachable!()
-    }
-
-    async fn release(&self, _: &RunKey) -> Result<()> {
-        unreachable!()
-    }
-
-    async fn forget(&self, _: &RunKey) -> Result<()> {
-        unreachable!()
-    }
 }

@@ -11,9 +11,12 @@ use sqlx::{ConnectOptions, Sqlite, SqliteConnection, SqlitePool};
 
 pub(crate) use self::health::{Depth, examine, examine_home};
 use crate::durable::{blocking, publish};
+use crate::home::HomeLock;
 use crate::{Error, Home, IoContext, Result};
 
 static MIGRATIONS: Migrator = sqlx::migrate!("./migrations");
+
+const DRAFT_PREFIX: &str = ".copy";
 
 pub(crate) type Transaction = sqlx::Transaction<'static, Sqlite>;
 
@@ -25,10 +28,23 @@ pub(crate) struct Store {
 
 impl Store {
     /// Opens the home's database, after examining it without writing a byte, and migrates it.
-    pub(crate) async fn open(home: &Home, depth: Depth) -> Result<Self> {
-        let path = home.database();
-        let schema = examine_home(home, depth).await?;
-        let store = Self::connect(&path).await?;
+    pub(crate) async fn open(home: &Home, lock: Option<&HomeLock>) -> Result<Self> {
+        if lock.is_none()
+            && (1..newest_schema()).contains(&examine_home(home, Depth::Schema).await?)
+        {
+            // An older release may be at work here, and must keep the schema that it knows.
+            let claimed = home.clone();
+            let lock = blocking(move || claimed.lock()).await?;
+            let store = Self::examine_and_migrate(home, Some(&lock)).await?;
+            return lock.release().map(|()| store);
+        }
+        Self::examine_and_migrate(home, lock).await
+    }
+
+    async fn examine_and_migrate(home: &Home, lock: Option<&HomeLock>) -> Result<Self> {
+        let unclean = lock.is_some_and(|lock| !lock.stopped_cleanly);
+        let schema = examine_home(home, if unclean { Depth::Pages } else { Depth::Schema }).await?;
+        let store = Self::connect(&home.database()).await?;
         if schema < newest_schema() {
             if schema > 0 {
                 store
@@ -70,6 +86,17 @@ impl Store {
         Ok(self.writer.begin_with("BEGIN IMMEDIATE").await?)
     }
 
+    /// Commits one statement, and gives the number of rows that it changed.
+    pub(crate) async fn write_one(
+        &self,
+        statement: sqlx::query::Query<'_, sqlx::Sqlite, sqlx::sqlite::SqliteArguments>,
+    ) -> Result<u64> {
+        let mut transaction = self.write().await?;
+        let changed = statement.execute(&mut *transaction).await?.rows_affected();
+        transaction.commit().await?;
+        Ok(changed)
+    }
+
     pub(crate) async fn copy_to(&self, target: &Path) -> Result<()> {
         copy(&mut *self.readers.acquire().await?, target).await
     }
@@ -84,11 +111,25 @@ impl Store {
 /// Writes a consistent copy of a database that may be in use.
 pub(crate) async fn copy(database: &mut SqliteConnection, target: &Path) -> Result<()> {
     let folder = target.parent().unwrap_or(Path::new("."));
-    let draft =
-        tempfile::Builder::new().prefix(".copy").tempfile_in(folder).at(folder)?.into_temp_path();
+    let draft = tempfile::Builder::new()
+        .prefix(DRAFT_PREFIX)
+        .tempfile_in(folder)
+        .at(folder)?
+        .into_temp_path();
     sqlx::query("VACUUM INTO ?").bind(draft.to_string_lossy()).execute(database).await?;
     let target = target.to_owned();
     blocking(move || publish(&draft, &target)).await
+}
+
+/// Removes what a killed [`copy`] has left in a folder.
+pub(crate) fn remove_drafts(folder: &Path) -> Result<()> {
+    for entry in folder.read_dir().at(folder)? {
+        let entry = entry.at(folder)?;
+        if entry.file_name().to_string_lossy().starts_with(DRAFT_PREFIX) {
+            std::fs::remove_file(entry.path()).at(entry.path())?;
+        }
+    }
+    Ok(())
 }
 
 pub(crate) async fn read_only(path: &Path) -> Result<SqliteConnection> {
