@@ -1,4 +1,3 @@
-use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 use std::task::Poll;
@@ -10,10 +9,10 @@ use tokio_util::task::TaskTracker;
 use crate::dispatcher::{Dispatcher, Message};
 use crate::durable::{blocking, detached};
 use crate::home::{HomeLock, PRIVATE};
+use crate::projects::OpenVersions;
+use crate::runs::rows::Graphs;
 use crate::store::{self, Store, Transaction};
-use crate::{
-    Change, Config, Error, Executor, Home, IoContext, OpenVersion, ProjectId, Result, create_folder,
-};
+use crate::{Change, Config, Error, Executor, Home, IoContext, Result, create_folder};
 
 /// A handle on one home's engine. Clones share it.
 #[derive(Clone)]
@@ -33,7 +32,8 @@ pub(crate) struct Shared {
     pub(crate) changes: broadcast::Sender<Change>,
     /// Why no job can start, while that is so.
     pub(crate) trouble: watch::Sender<Option<String>>,
-    pub(crate) open_versions: Mutex<HashMap<ProjectId, Arc<OpenVersion>>>,
+    pub(crate) open_versions: Mutex<OpenVersions>,
+    pub(crate) graphs: Mutex<Graphs>,
     /// Rung after a commit that may have changed when a schedule is due.
     pub(crate) schedules_changed: Notify,
     /// Rung after a commit that may have put something in the outbox.
@@ -103,6 +103,7 @@ impl Engine {
             changes: broadcast::Sender::new(1024),
             trouble: watch::Sender::new(None),
             open_versions: Mutex::default(),
+            graphs: Mutex::default(),
             schedules_changed: Notify::new(),
             outbox_filled: Notify::new(),
         };
@@ -200,5 +201,25 @@ mod tests {
         assert_eq!(engine.ended(run).await.unwrap().status, Status::Failed);
         let job = &engine.run_detail(run).await.unwrap().jobs[0];
         assert!(job.reason.as_ref().unwrap().contains("a fault in dagferry"));
+    }
+
+    #[tokio::test]
+    async fn a_version_is_unpacked_and_a_plan_is_parsed_once_for_all_who_use_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let earlier = start(&folder).await;
+        let id = deploy(&earlier).await;
+        earlier.shut_down().await.unwrap();
+
+        let engine = start(&folder).await;
+        let project = engine.project_by_id(id).await.unwrap();
+        let (one, other) =
+            tokio::join!(engine.open_version(&project), engine.open_version(&project));
+        assert!(Arc::ptr_eq(&one.unwrap(), &other.unwrap()));
+
+        let graph_of_new_run = async || {
+            let run = engine.submit(Submission::new(id, "load", "ann")).await.unwrap();
+            engine.run_detail(run).await.unwrap().graph
+        };
+        assert!(Arc::ptr_eq(&graph_of_new_run().await, &graph_of_new_run().await));
     }
 }

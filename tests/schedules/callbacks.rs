@@ -32,6 +32,28 @@ fn each_attempt_calls_back_for_its_events_up_to_the_first_gap() {
 }
 
 #[test]
+fn a_callback_sees_the_outputs_that_reach_its_job_and_its_embedded_flow() {
+    let (site, hooks) = (Site::start(), Receiver::start("http"));
+    let giving = |key: &str| {
+        format!(r#"command=printf '{{"{key}": "{key}"}}' > $JOB_OUTPUT_PROP_FILE"#)
+            + "\ntype=command\nshell=true"
+    };
+    let last = job(&hooks, &["success.1.url=${hooks}/${outer}/${inner}"]);
+    site.deploy(
+        "p",
+        &[
+            ("a.job", giving("outer").as_str()),
+            ("load.job", "type=flow\nflow.name=y\ndependencies=a"),
+            ("x.job", &giving("inner")),
+            ("y.job", &(last + "command=true\ndependencies=x")),
+        ],
+    );
+    assert_eq!(site.ended(site.submit("p", "load", json!({})))["status"], "SUCCEEDED");
+    site.outbox_empties();
+    assert_eq!(hooks.received()[0]["path"], "/outer/inner");
+}
+
+#[test]
 fn tokens_and_parameters_stay_text_and_secrets_stay_out_of_the_outbox() {
     const NAME: &str = "a&b=\"c\" 中";
     const NOTE: &str = "x\"&y=?{job}\r\nX-Added: 1";

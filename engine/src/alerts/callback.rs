@@ -12,8 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::http;
 use super::outbox::Fault;
 use crate::machine::{Notice, Run};
-use crate::runs::Surroundings;
-use crate::runs::rows::Loader;
+use crate::runs::rows;
 use crate::{Engine, Error, Result, RunId};
 
 const MOST_PER_EVENT: u32 = 3;
@@ -82,30 +81,23 @@ impl Callback {
     }
 
     async fn resolve(&self, engine: &Engine) -> Result<(Resolved, Tokens)> {
-        let run =
-            Loader::default().load(&mut *engine.store().reader().begin().await?, self.run).await?;
-        let inputs = run.inputs(self.node);
-        let secrets = engine.secret_values(run.spec.project).await?;
-        let surroundings = Surroundings {
-            id: run.id,
-            spec: &run.spec,
-            graph: &run.graph,
-            config: engine.config(),
-            executor: engine.executor(),
-            server: &engine.home().global_properties()?,
-            secrets: &secrets,
-            inputs: &inputs,
-        };
+        let Self { run, node, attempt, .. } = *self;
+        let mut snapshot = engine.store().reader().begin().await?;
+        let (spec, graph, _) = engine.load_without_jobs(&mut snapshot, run).await?;
+        let inputs = rows::inputs(&mut snapshot, run, &graph, node).await?;
+        drop(snapshot);
+        let attempt = engine.resolve_attempt((run, &spec, &graph), &inputs, node, attempt).await?;
+
         let server = engine.config().web.public_url.as_ref().map(|url| url.authority().to_owned());
         let tokens = Tokens([
             ("?{server}", server.unwrap_or_else(super::host_name)),
-            ("?{project}", run.spec.project_name.clone()),
-            ("?{flow}", run.spec.flow.clone()),
-            ("?{executionId}", run.id.to_string()),
-            ("?{job}", run.graph[self.node].name.clone()),
+            ("?{project}", spec.project_name),
+            ("?{flow}", spec.flow),
+            ("?{executionId}", run.to_string()),
+            ("?{job}", attempt.job_name),
             ("?{status}", self.event.clone()),
         ]);
-        Ok((surroundings.attempt(self.node, self.attempt)?.properties, tokens))
+        Ok((attempt.properties, tokens))
     }
 
     /// `Name:value` lines. A line break in a value adds no header.

@@ -18,6 +18,14 @@ const LONGEST_BACKOFF: Duration = Duration::from_mins(5);
 /// For one try, from connecting to the end of the answer.
 const TIMEOUT: Duration = Duration::from_secs(30);
 
+/// When each lane is next due. It hops through the index from lane to lane, however long they are.
+const LANES: &str = "
+    WITH RECURSIVE lanes (name) AS (
+        SELECT min(lane) FROM outbox
+        UNION ALL
+        SELECT (SELECT min(lane) FROM outbox WHERE lane > name) FROM lanes WHERE name IS NOT NULL)
+    SELECT (SELECT min(due_at) FROM outbox WHERE lane = name), name FROM lanes WHERE name IS NOT NULL ORDER BY 1";
+
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Message {
@@ -72,8 +80,7 @@ impl Engine {
         let mut senders = JoinSet::new();
         let mut busy: HashMap<task::Id, String> = HashMap::new();
         loop {
-            let lanes =
-                sqlx::query_as("SELECT min(due_at), lane FROM outbox GROUP BY lane ORDER BY 1");
+            let lanes = sqlx::query_as(LANES);
             let mut wake_at = None;
             match lanes.fetch_all(self.store().reader()).await {
                 Ok::<Vec<(Moment, String)>, _>(lanes) => {
@@ -106,10 +113,10 @@ impl Engine {
         }
     }
 
-    /// Tries the lane's oldest message that is due.
+    /// Tries the message that has been due longest in a lane.
     async fn serve_lane(self, lane: String) {
         let next = sqlx::query_as(
-            "SELECT * FROM outbox WHERE lane = ? AND due_at <= ? ORDER BY id LIMIT 1",
+            "SELECT * FROM outbox WHERE lane = ? AND due_at <= ? ORDER BY due_at, id LIMIT 1",
         );
         let next = next.bind(&lane).bind(Moment::now()).fetch_optional(self.store().reader());
         let entry: Entry = match next.await {

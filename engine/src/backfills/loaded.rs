@@ -1,29 +1,38 @@
 //! Which dates a flow has loaded.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::RangeInclusive;
 
 use jiff::civil::Date;
 use sqlx::SqliteConnection;
-use sqlx::types::{Json, Text};
+use sqlx::types::Text;
 
+use crate::moment::StoredDate;
 use crate::{ProjectId, Result, RunId};
 
-const LOADED: &str = "
-    SELECT biz_date, max(id) FROM runs AS run INDEXED BY runs_by_date
-    WHERE project_id = ?1 AND flow = ?2 AND biz_date BETWEEN ?3 AND ?4 AND status = 'SUCCEEDED' AND NOT EXISTS (
-        SELECT 1 FROM json_each(run.spec, '$.options.disabled') AS left_out
-        WHERE left_out.value NOT IN (SELECT value FROM json_each(?5)) AND NOT EXISTS (
-            SELECT 1 FROM runs AS other INDEXED BY runs_by_date
-            WHERE other.project_id = ?1 AND other.flow = ?2 AND other.biz_date = run.biz_date AND (
-                left_out.value IN (
-                    SELECT id FROM jobs WHERE run_id = other.id AND status IN ('SUCCEEDED', 'FAILED_SUCCEEDED'))
-                OR other.source IN ('schedule', 'rerun')
-                   AND left_out.value IN (SELECT value FROM json_each(other.spec, '$.options.disabled'))
-                   AND left_out.value NOT IN (
-                       SELECT value FROM runs AS repeated, json_each(repeated.spec, '$.options.disabled')
-                       WHERE other.source = 'rerun' AND repeated.id = other.source_id))))
-    GROUP BY biz_date";
+/// The jobs that some run of one date has done, or that a schedule or a re-run's `skip` has left out.
+const EXCUSED: &str = "
+    WITH others AS (
+        SELECT id, source, source_id, spec FROM runs INDEXED BY runs_by_date
+        WHERE project_id = ? AND flow = ? AND biz_date = ?)
+    SELECT jobs.id FROM others CROSS JOIN jobs ON run_id = others.id
+    WHERE status IN ('SUCCEEDED', 'FAILED_SUCCEEDED')
+    UNION
+    SELECT value FROM (
+        SELECT others.id, value FROM others, json_each(spec, '$.options.disabled')
+        WHERE source IN ('schedule', 'rerun')
+        EXCEPT
+        SELECT others.id, value FROM others, runs AS repeated, json_each(repeated.spec, '$.options.disabled')
+        WHERE others.source = 'rerun' AND repeated.id = others.source_id)";
+
+#[derive(sqlx::FromRow)]
+struct Success {
+    id: RunId,
+    #[sqlx(try_from = "StoredDate")]
+    biz_date: Date,
+    #[sqlx(json)]
+    left_out: Vec<String>,
+}
 
 /// The dates for which all of the flow is done, each with its newest such run.
 ///
@@ -37,8 +46,28 @@ pub(crate) async fn loaded_dates(
     dates: RangeInclusive<Date>,
     unwanted: &[String],
 ) -> Result<BTreeMap<Date, RunId>> {
-    let loaded = sqlx::query_as(LOADED).bind(project).bind(flow);
-    let loaded = loaded.bind(Text(*dates.start())).bind(Text(*dates.end())).bind(Json(unwanted));
-    let loaded: Vec<(Text<Date>, RunId)> = loaded.fetch_all(database).await?;
-    Ok(loaded.into_iter().map(|(Text(date), run)| (date, run)).collect())
+    let successes = sqlx::query_as(
+        "SELECT id, biz_date, spec -> '$.options.disabled' AS left_out FROM runs INDEXED BY runs_by_date
+         WHERE project_id = ? AND flow = ? AND biz_date BETWEEN ? AND ? AND status = 'SUCCEEDED'
+         ORDER BY biz_date, id DESC",
+    );
+    let successes =
+        successes.bind(project).bind(flow).bind(Text(*dates.start())).bind(Text(*dates.end()));
+    let successes: Vec<Success> = successes.fetch_all(&mut *database).await?;
+
+    let unwanted: HashSet<_> = unwanted.iter().collect();
+    let mut loaded = BTreeMap::new();
+    for runs in successes.chunk_by(|a, b| a.biz_date == b.biz_date) {
+        let is_whole = |run: &Success, excused: &HashSet<String>| {
+            run.left_out.iter().all(|job| unwanted.contains(job) || excused.contains(job))
+        };
+        let (date, mut excused) = (runs[0].biz_date, HashSet::new());
+        if !is_whole(&runs[0], &excused) {
+            let jobs =
+                sqlx::query_scalar::<_, String>(EXCUSED).bind(project).bind(flow).bind(Text(date));
+            excused.extend(jobs.fetch_all(&mut *database).await?);
+        }
+        loaded.extend(runs.iter().find(|run| is_whole(run, &excused)).map(|run| (date, run.id)));
+    }
+    Ok(loaded)
 }

@@ -11,7 +11,6 @@ use super::{Message, TROUBLE_INTERVAL};
 use crate::engine::unless_it_panics;
 use crate::executor::{Attempt, AttemptKey, Ending, Outcome, Outputs};
 use crate::machine::Run;
-use crate::runs::Surroundings;
 use crate::unattended::is_passing;
 use crate::{Engine, Error, Graph, Mask, Moment, Result, RunId, RunSpec};
 
@@ -82,19 +81,9 @@ impl Launch {
     }
 
     async fn prepare(&self) -> Result<Prepared> {
-        let Self { engine, spec, .. } = self;
-        let surroundings = Surroundings {
-            id: self.run,
-            spec,
-            graph: &self.graph,
-            config: engine.config(),
-            executor: engine.executor(),
-            secrets: &engine.secret_values(spec.project).await?,
-            server: &engine.home().global_properties()?,
-            inputs: &self.inputs,
-        };
-        let attempt = surroundings.attempt(self.key.node, self.key.number)?;
-
+        let Self { engine, run, spec, graph, inputs, key, .. } = self;
+        let attempt =
+            engine.resolve_attempt((*run, spec, graph), inputs, key.node, key.number).await?;
         match self.own_outcome(&attempt).await {
             Ok(None) => Ok(Prepared::Attempt(Box::new(attempt))),
             Ok(Some(outcome)) => Ok(Prepared::Outcome(outcome)),

@@ -4,11 +4,12 @@ mod admission;
 mod launch;
 mod wait;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
 use dagferry_flows::NodeIndex;
+use jiff::civil::Date;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
@@ -16,9 +17,10 @@ pub use self::admission::Waiting;
 use self::admission::{Admission, Limits};
 use crate::executor::Ending;
 use crate::machine::{Changes, Effect, Event, Refusal, Run};
-use crate::runs::rows::{self, Loader};
+use crate::runs::rows;
 use crate::{
-    Control, Engine, Error, Job, Moment, ProjectId, Result, RunId, Status, failpoint, pools,
+    Control, Engine, Error, Job, Moment, ProjectId, Result, RunId, RunSpec, Status, failpoint,
+    pools,
 };
 
 /// How often to look again while the disk is full or the store fails. No event tells of their recovery.
@@ -32,6 +34,13 @@ pub struct Change {
     pub status: Status,
     /// The jobs that changed, as they are now.
     pub jobs: Arc<[(NodeIndex, Job)]>,
+    spec: Arc<RunSpec>,
+}
+
+impl Change {
+    fn is_of(&self, project: ProjectId, flow: &str, date: Date) -> bool {
+        self.project == project && self.spec.flow == flow && self.spec.biz_date() == date
+    }
 }
 
 type Reply<T> = oneshot::Sender<T>;
@@ -86,6 +95,8 @@ pub(crate) struct Dispatcher {
     newest: RunId,
     /// Whether the store may know of runs, pools or successes that we do not.
     stale: bool,
+    /// The held runs whose previous date may have succeeded since we last asked.
+    releasable: BTreeSet<RunId>,
     uncommitted: BTreeMap<RunId, Changes>,
     unanswered: Vec<(Reply<Result<Verdict>>, Verdict)>,
     store_fault: Option<String>,
@@ -104,6 +115,7 @@ impl Dispatcher {
             launched: HashMap::new(),
             newest: RunId(0),
             stale: false,
+            releasable: BTreeSet::new(),
             uncommitted: BTreeMap::new(),
             unanswered: Vec::new(),
             store_fault: None,
@@ -209,21 +221,22 @@ impl Dispatcher {
         let unfinished = sqlx::query_scalar(
             "SELECT id FROM runs INDEXED BY runs_unfinished WHERE ended_at IS NULL AND id > ? ORDER BY id",
         );
-        let mut loader = Loader::default();
         for id in unfinished.bind(self.newest).fetch_all(&mut *snapshot).await? {
-            let run = loader.load(&mut snapshot, id).await?;
+            let run = self.engine.load_run(&mut snapshot, id).await?;
             if run.spec.options.after_previous_date && run.state().started_at.is_none() {
                 self.limits.held.insert(id);
+                self.releasable.insert(id);
             }
             self.runs.insert(id, run);
             self.newest = id;
             self.apply(id, Event::Recover);
         }
-        for id in self.limits.held.clone() {
-            if wait::previous_date_succeeded(&mut snapshot, &self.runs[&id].spec).await? {
-                self.limits.held.remove(&id);
+        for run in self.releasable.iter().filter_map(|id| self.runs.get(id)) {
+            if wait::previous_date_succeeded(&mut snapshot, &run.spec).await? {
+                self.limits.held.remove(&run.id);
             }
         }
+        self.releasable.clear();
         self.stale = false;
         Ok(())
     }
@@ -293,12 +306,21 @@ impl Dispatcher {
                 self.engine.shared.outbox_filled.notify_one();
             }
             let jobs = changes.jobs.into_iter().map(|node| (node, run.job(node).clone())).collect();
-            let change = Change { run: id, project: run.spec.project, status: run.status(), jobs };
+            let spec = Arc::clone(&run.spec);
+            let change =
+                Change { run: id, project: spec.project, status: run.status(), jobs, spec };
             if change.status.is_finished() {
                 tracing::info!(run = %id, project = run.spec.project_name, flow = run.spec.flow, "run {}", change.status);
                 self.runs.remove(&id);
                 self.limits.held.remove(&id);
-                self.stale |= !self.limits.held.is_empty();
+                let follows = |held: &&RunId| {
+                    let held = &self.runs[*held].spec;
+                    held.biz_date()
+                        .yesterday()
+                        .is_ok_and(|day| change.is_of(held.project, &held.flow, day))
+                };
+                self.releasable.extend(self.limits.held.iter().filter(follows));
+                self.stale |= !self.releasable.is_empty();
             }
             // Nobody need be listening.
             let _ = self.engine.shared.changes.send(change);

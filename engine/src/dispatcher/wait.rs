@@ -76,7 +76,7 @@ impl FlowWait {
             let news = async {
                 loop {
                     match changes.recv().await {
-                        Ok(change) if change.project != project => {}
+                        Ok(change) if !change.is_of(project, &self.flow, self.date) => {}
                         Ok(change) if self.job.is_none() && !change.status.is_finished() => {}
                         Ok(_) | Err(RecvError::Lagged(_) | RecvError::Closed) => break,
                     }

@@ -8,6 +8,7 @@ use std::sync::{Arc, MutexGuard, PoisonError};
 
 use dagferry_flows::{Diagnostic, FlowSummary, Given};
 use tempfile::{NamedTempFile, TempDir};
+use tokio::sync::OnceCell;
 
 use super::check::accept;
 use super::{audit, check_project, load};
@@ -34,6 +35,9 @@ pub struct OpenVersion {
     pub(crate) project: dagferry_flows::Project,
     files: TempDir,
 }
+
+/// One version of each project, by its number. All who want it meanwhile wait for one unpacking.
+pub(crate) type OpenVersions = HashMap<ProjectId, (u32, Arc<OnceCell<Arc<OpenVersion>>>)>;
 
 impl OpenVersion {
     pub fn flows(&self) -> Vec<FlowSummary> {
@@ -143,17 +147,22 @@ impl Engine {
         let number = project.version.ok_or_else(|| {
             Error::NotFound(format!("project {} has no upload yet", project.name))
         })?;
-        if let Some(open) =
-            self.open_versions().get(&project.id).filter(|open| open.record.version == number)
-        {
-            return Ok(Arc::clone(open));
-        }
-        let version = Arc::new(self.unpack_version(self.version(project.id, number).await?).await?);
-        self.open_versions().insert(project.id, Arc::clone(&version));
-        Ok(version)
+        let unpack = || async {
+            self.unpack_version(self.version(project.id, number).await?).await.map(Arc::new)
+        };
+        self.cell_of(project.id, number).get_or_try_init(unpack).await.cloned()
     }
 
-    pub(super) fn open_versions(&self) -> MutexGuard<'_, HashMap<ProjectId, Arc<OpenVersion>>> {
+    fn cell_of(&self, project: ProjectId, number: u32) -> Arc<OnceCell<Arc<OpenVersion>>> {
+        let mut open = self.open_versions();
+        let known = open.entry(project).or_default();
+        if known.0 != number {
+            *known = (number, Arc::default());
+        }
+        Arc::clone(&known.1)
+    }
+
+    pub(super) fn open_versions(&self) -> MutexGuard<'_, OpenVersions> {
         self.shared.open_versions.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -188,7 +197,8 @@ impl Engine {
         self.align_schedules(&mut transaction, project, Some(&version), user).await?;
         transaction.commit().await?;
         let version = Arc::new(version);
-        self.open_versions().insert(project, Arc::clone(&version));
+        let cell = Arc::new(OnceCell::from(Arc::clone(&version)));
+        self.open_versions().insert(project, (version.record.version, cell));
         self.shared.schedules_changed.notify_one();
         Ok(version)
     }

@@ -5,10 +5,11 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use dagferry_flows::{Diagnostic, Flow, JobContext, Origin, Policy, Properties};
+use dagferry_flows::{Diagnostic, Flow, Given, JobContext, Origin, Policy, Properties};
 use jiff::ZonedDateTime;
 use uuid::Uuid;
 
+use super::rows::StoredPlan;
 use crate::executor::ProjectFiles;
 use crate::machine::{Plan, fresh_jobs};
 use crate::{
@@ -20,6 +21,7 @@ pub(crate) struct NewRun {
     pub(crate) spec: RunSpec,
     pub(crate) graph: Arc<Graph>,
     pub(crate) jobs: Vec<Job>,
+    pub(super) plan: StoredPlan,
     pub(super) idempotency_key: Option<String>,
 }
 
@@ -91,7 +93,7 @@ impl NewRun {
             failure_action,
             parallel: parallel.get(),
         };
-        Ok(Self { spec, graph, jobs, idempotency_key })
+        Ok(Self { plan: StoredPlan::of(graph.plan())?, spec, graph, jobs, idempotency_key })
     }
 }
 
@@ -124,21 +126,10 @@ fn policies(
     scheduled: &ZonedDateTime,
 ) -> Result<Vec<Policy>> {
     let (parameters, node_parameters) = parameters(options);
-    let nothing = Properties::default();
+    let given = Given { server: server.clone(), parameters };
     let policy = |node| {
-        let context = JobContext {
-            flow,
-            node,
-            server,
-            runtime: &nothing,
-            parameters: &parameters,
-            node_parameters: &node_parameters,
-            inputs: &|_| Properties::default(),
-            injected: &nothing,
-            secret: &|_| None,
-            now: scheduled,
-        };
-        Policy::read(&context.merged()).map_err(Error::from)
+        let context = JobContext::before_run(flow, node, &given, scheduled);
+        JobContext { node_parameters: &node_parameters, ..context }.policy().map_err(Error::from)
     };
     flow.indices().map(policy).collect()
 }

@@ -10,7 +10,7 @@ use sqlx::{QueryBuilder, Sqlite};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::rows::{Loader, no_such_run};
+use super::rows::no_such_run;
 use crate::executor::{Artifact, AttemptKey, Chunk, RunKey};
 use crate::moment::StoredDate;
 use crate::{
@@ -111,7 +111,7 @@ impl Engine {
         // One transaction, so that the run and its jobs are of the same moment.
         let mut snapshot = self.store().reader().begin().await?;
         let run = summary(&mut snapshot, id).await?;
-        let (spec, graph, jobs) = Loader::default().load(&mut snapshot, id).await?.into_parts();
+        let (spec, graph, jobs) = self.load_run(&mut snapshot, id).await?.into_parts();
         Ok(RunDetail { run, spec, graph, jobs })
     }
 

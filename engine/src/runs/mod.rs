@@ -2,6 +2,7 @@
 
 mod freeze;
 mod history;
+mod preview;
 mod resolve;
 pub(crate) mod rows;
 mod spec;
@@ -11,8 +12,7 @@ pub(crate) use self::freeze::NewRun;
 #[cfg(test)]
 pub(crate) use self::freeze::Origins;
 pub use self::history::{AttemptSummary, RunDetail, RunFilter, RunSummary};
-pub(crate) use self::resolve::Surroundings;
-pub use self::resolve::{Preview, preview};
+pub use self::preview::{Preview, preview};
 pub use self::spec::{RunSpec, Source, SourceKind};
 pub use self::submit::{Rerun, Submission, When};
 use crate::dispatcher::Message;

@@ -4,29 +4,44 @@ use std::collections::{BTreeMap, HashMap};
 
 use dagferry_flows::{Diagnostic, JobContext, NodeIndex, Origin, Properties, time_properties};
 
-use super::freeze::{NewRun, Origins, parameters};
+use super::freeze::parameters;
 use crate::executor::{Attempt, AttemptKey, Outputs, Site};
-use crate::{
-    Config, Error, Executor, Graph, ProxyUsers, Result, RunId, RunSpec, Status, Submission,
-};
+use crate::{Config, Engine, Executor, Graph, ProxyUsers, Result, RunId, RunSpec};
+
+impl Engine {
+    /// Resolves an attempt with the secrets and the server's properties as they are now.
+    pub(crate) async fn resolve_attempt(
+        &self,
+        (id, spec, graph): (RunId, &RunSpec, &Graph),
+        inputs: &HashMap<NodeIndex, Outputs>,
+        node: NodeIndex,
+        number: u32,
+    ) -> Result<Attempt> {
+        let secrets = &self.secret_values(spec.project).await?;
+        let server = &self.home().global_properties()?;
+        let (config, executor) = (self.config(), self.executor());
+        let around = Surroundings { id, spec, graph, config, executor, server, secrets, inputs };
+        Ok(around.attempt(node, number)?)
+    }
+}
 
 /// What an attempt is resolved against.
-pub(crate) struct Surroundings<'a> {
-    pub(crate) id: RunId,
-    pub(crate) spec: &'a RunSpec,
-    pub(crate) graph: &'a Graph,
-    pub(crate) config: &'a Config,
-    pub(crate) executor: &'a dyn Executor,
-    pub(crate) server: &'a Properties,
-    pub(crate) secrets: &'a BTreeMap<String, String>,
+pub(super) struct Surroundings<'a> {
+    pub(super) id: RunId,
+    pub(super) spec: &'a RunSpec,
+    pub(super) graph: &'a Graph,
+    pub(super) config: &'a Config,
+    pub(super) executor: &'a dyn Executor,
+    pub(super) server: &'a Properties,
+    pub(super) secrets: &'a BTreeMap<String, String>,
     /// The outputs that reach the job, and each embedded flow around it.
-    pub(crate) inputs: &'a HashMap<NodeIndex, Outputs>,
+    pub(super) inputs: &'a HashMap<NodeIndex, Outputs>,
 }
 
 const PROXY_KEY: &str = "user.to.proxy";
 
 impl Surroundings<'_> {
-    pub(crate) fn attempt(&self, node: NodeIndex, number: u32) -> Result<Attempt, Diagnostic> {
+    pub(super) fn attempt(&self, node: NodeIndex, number: u32) -> Result<Attempt, Diagnostic> {
         let Self { spec, graph, .. } = *self;
         let key = AttemptKey { run: spec.key(self.id), node, number };
         let mut site = Site {
@@ -154,41 +169,4 @@ fn decides_what_runs(key: &str) -> bool {
     key.strip_prefix("command.").is_some_and(|number| number.parse::<u32>().is_ok())
         || FAMILIES.iter().any(|family| key.starts_with(family))
         || KEYS.split(' ').any(|barred| barred == key)
-}
-
-/// What one job of a run would do.
-#[derive(Debug)]
-pub struct Preview {
-    pub id: String,
-    pub job_type: String,
-    /// `None` if the job is disabled.
-    pub steps: Option<Result<Vec<String>, Diagnostic>>,
-}
-
-/// Resolves every job of a folder's flow, in order, without starting or storing anything.
-///
-/// No job has run, so no job has outputs.
-pub fn preview(
-    submission: Submission,
-    project_name: &str,
-    config: &Config,
-    server: &Properties,
-    executor: &dyn Executor,
-) -> Result<Vec<Preview>> {
-    let folder = submission
-        .folder
-        .clone()
-        .ok_or_else(|| Error::Invalid("a preview needs a folder".into()))?;
-    let origins = Origins::of_folder(folder, &submission.flow, project_name.to_owned())?;
-    let NewRun { spec, graph, jobs, .. } = &NewRun::freeze(submission, origins, config, server)?;
-    let (secrets, inputs) = (&BTreeMap::new(), &HashMap::new());
-    let surroundings =
-        Surroundings { id: RunId(0), spec, graph, config, executor, server, secrets, inputs };
-    let preview = |node: NodeIndex| Preview {
-        id: graph[node].id.clone(),
-        job_type: graph[node].job_type.clone(),
-        steps: (jobs[node.get()].status != Status::Disabled)
-            .then(|| surroundings.attempt(node, 0).and_then(|attempt| executor.describe(&attempt))),
-    };
-    Ok(graph.flow().indices().filter(|&node| !graph[node].is_flow()).map(preview).collect())
 }

@@ -1,7 +1,7 @@
 //! A run's rows in the store: written when it is submitted and as it changes, read back whole.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError, Weak};
 
 use dagferry_flows::NodeIndex;
 use serde::Serialize;
@@ -10,17 +10,29 @@ use sqlx::SqliteConnection;
 use sqlx::types::Json;
 
 use super::NewRun;
+use crate::executor::Outputs;
 use crate::machine::{Changes, Notice, Plan, Run, RunState};
-use crate::{Error, Graph, Job, Moment, Result, RunId, RunSpec, SourceKind, Status};
+use crate::{Engine, Error, Graph, Job, Moment, Result, RunId, RunSpec, SourceKind, Status};
+
+/// A plan as it is stored. A large one takes too long to write out inside a transaction.
+pub(super) struct StoredPlan {
+    hash: String,
+    text: String,
+}
+
+impl StoredPlan {
+    pub(super) fn of(plan: &Plan) -> Result<Self> {
+        let text =
+            serde_json::to_string(plan).map_err(|error| sqlx::Error::Encode(error.into()))?;
+        Ok(Self { hash: hex::encode(Sha256::digest(&text)), text })
+    }
+}
 
 pub(super) async fn insert(database: &mut SqliteConnection, run: &NewRun) -> Result<RunId> {
-    let NewRun { spec, graph, jobs, idempotency_key } = run;
-    let plan =
-        serde_json::to_string(graph.plan()).map_err(|error| sqlx::Error::Encode(error.into()))?;
-    let hash = hex::encode(Sha256::digest(&plan));
+    let NewRun { spec, graph, jobs, plan, idempotency_key } = run;
     let keep_plan =
         sqlx::query("INSERT INTO plans (hash, plan) VALUES (?, ?) ON CONFLICT DO NOTHING");
-    keep_plan.bind(&hash).bind(plan).execute(&mut *database).await?;
+    keep_plan.bind(&plan.hash).bind(&plan.text).execute(&mut *database).await?;
 
     let inserted = sqlx::query(
         "INSERT INTO runs (project_id, flow, version, source, source_id, submitted_by, submitted_at, updated_at,
@@ -38,7 +50,7 @@ pub(super) async fn insert(database: &mut SqliteConnection, run: &NewRun) -> Res
     .bind(spec.biz_date().to_string())
     .bind(idempotency_key)
     .bind(Status::Preparing)
-    .bind(hash)
+    .bind(&plan.hash)
     .bind(Json(spec))
     .execute(&mut *database)
     .await?;
@@ -154,31 +166,73 @@ struct RunRow {
     state: RunState,
 }
 
-/// Reads runs back, and parses a plan that several share only once.
+/// The graphs in use, by their plans' hashes, so that runs with the same plan share one.
 #[derive(Default)]
-pub(crate) struct Loader {
-    graphs: HashMap<String, Arc<Graph>>,
+pub(crate) struct Graphs {
+    in_use: HashMap<String, Weak<Graph>>,
+    /// Kept for the pages and callbacks of a run that has ended, which ask for it over and over.
+    newest: Option<Arc<Graph>>,
 }
 
-impl Loader {
-    pub(crate) async fn load(&mut self, database: &mut SqliteConnection, id: RunId) -> Result<Run> {
-        let row = sqlx::query_as("SELECT * FROM runs WHERE id = ?")
-            .bind(id)
-            .fetch_optional(&mut *database)
-            .await?;
-        let RunRow { plan_hash, spec, state } = row.ok_or_else(|| no_such_run(id))?;
-        let graph = match self.graphs.get(&plan_hash) {
-            Some(graph) => Arc::clone(graph),
-            None => {
-                let plan =
-                    sqlx::query_scalar("SELECT plan FROM plans WHERE hash = ?").bind(&plan_hash);
-                let Json::<Plan>(plan) = plan.fetch_one(&mut *database).await?;
-                Arc::clone(self.graphs.entry(plan_hash).or_insert(Arc::new(Graph::new(plan))))
-            }
-        };
+impl Graphs {
+    fn find(&self, hash: &str) -> Option<Arc<Graph>> {
+        self.in_use.get(hash)?.upgrade()
+    }
+
+    fn share(&mut self, hash: String, graph: Graph) -> Arc<Graph> {
+        self.find(&hash).unwrap_or_else(|| {
+            let graph = Arc::clone(self.newest.insert(Arc::new(graph)));
+            self.in_use.retain(|_, other| other.strong_count() > 0);
+            self.in_use.insert(hash, Arc::downgrade(&graph));
+            graph
+        })
+    }
+}
+
+impl Engine {
+    pub(crate) async fn load_run(&self, database: &mut SqliteConnection, id: RunId) -> Result<Run> {
+        let (spec, graph, state) = self.load_without_jobs(database, id).await?;
         let jobs = sqlx::query_as("SELECT * FROM jobs WHERE run_id = ? ORDER BY node").bind(id);
         Ok(Run::new(id, Arc::new(spec), graph, state, jobs.fetch_all(database).await?))
     }
+
+    pub(crate) async fn load_without_jobs(
+        &self,
+        database: &mut SqliteConnection,
+        id: RunId,
+    ) -> Result<(RunSpec, Arc<Graph>, RunState)> {
+        let row = sqlx::query_as("SELECT * FROM runs WHERE id = ?").bind(id);
+        let row = row.fetch_optional(&mut *database).await?;
+        let RunRow { plan_hash, spec, state } = row.ok_or_else(|| no_such_run(id))?;
+        let graphs = || self.shared.graphs.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(graph) = graphs().find(&plan_hash) {
+            return Ok((spec, graph, state));
+        }
+        let plan = sqlx::query_scalar("SELECT plan FROM plans WHERE hash = ?").bind(&plan_hash);
+        let Json::<Plan>(plan) = plan.fetch_one(database).await?;
+        let graph = Graph::new(plan);
+        Ok((spec, graphs().share(plan_hash, graph), state))
+    }
+}
+
+/// What [`Run::inputs`] gives, from only the rows that it needs.
+pub(crate) async fn inputs(
+    database: &mut SqliteConnection,
+    run: RunId,
+    graph: &Graph,
+    node: NodeIndex,
+) -> Result<HashMap<NodeIndex, Outputs>> {
+    let mut inputs = HashMap::new();
+    for level in std::iter::once(node).chain(graph.enclosing(node)) {
+        let outputs = sqlx::query_scalar(
+            "SELECT outputs FROM json_each(?) AS parents CROSS JOIN jobs ON run_id = ? AND node = parents.value
+             ORDER BY parents.key",
+        );
+        let outputs: Vec<Json<Outputs>> =
+            outputs.bind(Json(&graph[level].parents)).bind(run).fetch_all(&mut *database).await?;
+        inputs.insert(level, outputs.into_iter().flat_map(|Json(outputs)| outputs).collect());
+    }
+    Ok(inputs)
 }
 
 pub(super) fn no_such_run(id: RunId) -> Error {

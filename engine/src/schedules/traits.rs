@@ -88,18 +88,8 @@ impl Engine {
             return Vec::new();
         }
         let now = ZonedDateTime::now();
-        let context = JobContext {
-            flow,
-            node,
-            server: &given.server,
-            runtime: &time_properties(&now),
-            parameters: &given.parameters,
-            node_parameters: &BTreeMap::new(),
-            inputs: &|_| Properties::default(),
-            injected: &Properties::default(),
-            secret: &|_| None,
-            now: &now,
-        };
+        let runtime = &time_properties(&now);
+        let context = JobContext { runtime, ..JobContext::before_run(flow, node, given, &now) };
         let definition = JobDefinition {
             job_type: &job.job_type,
             place: &job.place,

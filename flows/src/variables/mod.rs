@@ -6,10 +6,11 @@ mod resolved;
 mod time;
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use jiff::ZonedDateTime;
 
-use crate::{Flow, Node, NodeIndex, Origin, Properties};
+use crate::{Diagnostic, Flow, Node, NodeIndex, Origin, Policy, Properties};
 pub(crate) use expansion::{Cause, Expander, references};
 pub(crate) use layers::{Layers, Level};
 pub use resolved::Resolved;
@@ -46,7 +47,35 @@ pub struct JobContext<'a> {
     pub now: &'a ZonedDateTime,
 }
 
-impl JobContext<'_> {
+impl<'a> JobContext<'a> {
+    /// A job as it stands before any run: with no outputs, secrets or keys of a run.
+    pub fn before_run(
+        flow: &'a Flow,
+        node: NodeIndex,
+        given: &'a Given,
+        now: &'a ZonedDateTime,
+    ) -> Self {
+        static NOTHING: LazyLock<Properties> = LazyLock::new(Properties::default);
+        Self {
+            flow,
+            node,
+            server: &given.server,
+            runtime: &NOTHING,
+            parameters: &given.parameters,
+            node_parameters: const { &BTreeMap::new() },
+            inputs: &|_| Properties::default(),
+            injected: &NOTHING,
+            secret: &|_| None,
+            now,
+        }
+    }
+
+    pub fn policy(&self) -> Result<Policy, Diagnostic> {
+        let layers = self.layers();
+        let entry = |key: &str| Some((key.to_owned(), layers.get(key)?.clone()));
+        Policy::read(&Policy::KEYS.into_iter().filter_map(entry).collect())
+    }
+
     /// Every key that the job sees, unexpanded.
     pub fn merged(&self) -> Properties {
         self.layers().merged()

@@ -1,0 +1,46 @@
+//! A dry run.
+
+use std::collections::{BTreeMap, HashMap};
+
+use dagferry_flows::{Diagnostic, NodeIndex, Properties};
+
+use super::freeze::{NewRun, Origins};
+use super::resolve::Surroundings;
+use crate::{Config, Error, Executor, Result, RunId, Status, Submission};
+
+/// What one job of a run would do.
+#[derive(Debug)]
+pub struct Preview {
+    pub id: String,
+    pub job_type: String,
+    /// `None` if the job is disabled.
+    pub steps: Option<Result<Vec<String>, Diagnostic>>,
+}
+
+/// Resolves every job of a folder's flow, in order, without starting or storing anything.
+///
+/// No job has run, so no job has outputs.
+pub fn preview(
+    submission: Submission,
+    project_name: &str,
+    config: &Config,
+    server: &Properties,
+    executor: &dyn Executor,
+) -> Result<Vec<Preview>> {
+    let folder = submission
+        .folder
+        .clone()
+        .ok_or_else(|| Error::Invalid("a preview needs a folder".into()))?;
+    let origins = Origins::of_folder(folder, &submission.flow, project_name.to_owned())?;
+    let NewRun { spec, graph, jobs, .. } = &NewRun::freeze(submission, origins, config, server)?;
+    let (secrets, inputs) = (&BTreeMap::new(), &HashMap::new());
+    let surroundings =
+        Surroundings { id: RunId(0), spec, graph, config, executor, server, secrets, inputs };
+    let preview = |node: NodeIndex| Preview {
+        id: graph[node].id.clone(),
+        job_type: graph[node].job_type.clone(),
+        steps: (jobs[node.get()].status != Status::Disabled)
+            .then(|| surroundings.attempt(node, 0).and_then(|attempt| executor.describe(&attempt))),
+    };
+    Ok(graph.flow().indices().filter(|&node| !graph[node].is_flow()).map(preview).collect())
+}
