@@ -56,8 +56,9 @@ fn each_schedule_keeps_and_shows_its_zone_which_can_be_changed() {
         )
     };
     assert_eq!([shown(&first), shown(&second)], ["UTC 06:00", "Asia/Shanghai 22:00"]);
+    site.delete(&second);
     site.put(&first, json!({"timing": {"cron": "0 0 6 * * ?"}, "zone": "asia/shanghai"}));
-    assert_eq!(shown(&first), shown(&second));
+    assert_eq!(shown(&first), "Asia/Shanghai 22:00");
 }
 
 #[test]

@@ -211,3 +211,40 @@ fn a_second_schedule_that_does_the_same_is_refused_and_so_is_a_wrong_address() {
     site.delete("/schedules/1");
     add(json!({})).is(201);
 }
+
+#[test]
+fn an_edit_cannot_make_a_schedule_do_the_same_as_another() {
+    let site = Site::start();
+    site.deploy("p", &[NOOP]);
+    site.schedule("p", cron("0 0 2 1 JAN ? 2099"));
+    let other = site.schedule("p", cron("0 0 3 1 JAN ? 2099"));
+    site.call(Method::PUT, &other, cron("0 0  2 1 jan ? 2099")).is(409).says("as schedule 1");
+
+    let ended =
+        json!({"timing": {"cron": "0 0 3 1 JAN ? 2099"}, "ends_at": "2020-01-01T00:00:00Z"});
+    site.put(&other, ended);
+    site.schedule("p", cron("0 0 3 1 JAN ? 2099"));
+    site.call(Method::PUT, &other, cron("0 0 3 1 JAN ? 2099")).is(409).says("as schedule 3");
+}
+
+#[test]
+fn a_trigger_takes_over_a_schedule_that_does_the_same() {
+    const TIMES: [&str; 2] = ["0 0 2 1 1 ? 2099", "0 0 3 1 1 ? 2099"];
+    let site = Site::start();
+    let deploy = |trigger: &str| {
+        site.deploy("p", &[PROJECT, ("load.flow", &triggered(trigger))]);
+        let brief = |it: &Value| json!([it["id"], it["declared"], it["paused"]]);
+        Value::from_iter(site.list("/schedules").iter().map(brief))
+    };
+    deploy("");
+    let [_, second] = TIMES.map(|time| site.schedule("p", cron(time)));
+    site.pause(&second);
+    assert_eq!(deploy(&trigger(TIMES[0])), json!([[1, true, false], [2, false, true]]));
+    assert_eq!(deploy(&trigger(TIMES[1])), json!([[2, true, false]]));
+
+    deploy("");
+    site.schedule("p", cron(TIMES[0]));
+    let stuck = trigger(TIMES[0]) + "\n  triggerDependencies: [{name: orders, type: kafka}]";
+    assert_eq!(deploy(&stuck), json!([[3, false, false], [4, true, false]]));
+    assert_eq!(deploy(&trigger(TIMES[0])), json!([[3, true, false]]));
+}

@@ -15,7 +15,7 @@ pub(crate) use self::check::{flow_of, load};
 pub use self::differences::{FileChange, FileChangeKind};
 pub(crate) use self::versions::OpenVersions;
 pub use self::versions::{OpenVersion, Version};
-use crate::{Engine, Error, Moment, ProjectId, Result};
+use crate::{Engine, Error, Moment, ProjectId, Result, backfills, secrets};
 
 const LONGEST_NAME: usize = 128;
 
@@ -112,7 +112,7 @@ impl Engine {
         Ok(transaction.commit().await?)
     }
 
-    /// Frees the name and ends the schedules. Past runs and `${data.dir}` stay.
+    /// Frees the name, ends the schedules and backfills, and removes the secrets. Past runs and `${data.dir}` stay.
     pub async fn delete_project(&self, project: ProjectId, user: &str) -> Result<()> {
         let mut transaction = self.store().write().await?;
         let live = sqlx::query_scalar(
@@ -125,12 +125,15 @@ impl Engine {
         }
         let delete = sqlx::query("UPDATE projects SET deleted_at = ? WHERE id = ?");
         delete.bind(Moment::now()).bind(project).execute(&mut *transaction).await?;
-        self.align_schedules(&mut transaction, project, None, user).await?;
+        self.remove_schedules(&mut transaction, project, user).await?;
+        backfills::cancel_all(&mut transaction, project).await?;
+        secrets::remove_all(&mut transaction, project).await?;
         audit(&mut transaction, project, user, "DELETED", "Deleted the project").await?;
-        transaction.commit().await?;
-        self.open_versions().remove(&project);
-        self.shared.schedules_changed.notify_one();
-        Ok(())
+        let forget = move |engine: &Self| {
+            engine.open_versions().remove(&project);
+            engine.shared.schedules_changed.notify_one();
+        };
+        self.commit_then(transaction, forget).await
     }
 }
 
@@ -144,6 +147,6 @@ pub(crate) fn check_name(kind: &str, name: &str) -> Result<()> {
         return Ok(());
     }
     Err(Error::Invalid(format!(
-        "a {kind}'s name starts with a letter, and has at most {LONGEST_NAME} letters, digits, `_` and `-`"
+        "a {kind}'s name starts with a letter, and has at most {LONGEST_NAME} letters, digits, `_`, `-` and `|`"
     )))
 }

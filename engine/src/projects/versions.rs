@@ -13,6 +13,7 @@ use tokio::sync::OnceCell;
 use super::check::accept;
 use super::{audit, check_project, load};
 use crate::durable::{blocking, detached, publish};
+use crate::schedules::Candidate;
 use crate::store::Transaction;
 use crate::{Engine, Error, Home, IoContext, Moment, Project, ProjectId, Result, failpoint};
 
@@ -54,14 +55,36 @@ impl Engine {
     pub async fn upload(
         &self,
         project: ProjectId,
+        zip: impl Read + Seek + Send + 'static,
+        file_name: &str,
+        user: &str,
+    ) -> Result<Arc<OpenVersion>> {
+        self.add_version(project, zip, file_name, user, false).await
+    }
+
+    /// Like [`Self::upload`], but the schedules that its triggers add run nothing until they are resumed.
+    pub async fn upload_paused(
+        &self,
+        project: ProjectId,
+        zip: impl Read + Seek + Send + 'static,
+        file_name: &str,
+        user: &str,
+    ) -> Result<Arc<OpenVersion>> {
+        self.add_version(project, zip, file_name, user, true).await
+    }
+
+    async fn add_version(
+        &self,
+        project: ProjectId,
         mut zip: impl Read + Seek + Send + 'static,
         file_name: &str,
         user: &str,
+        paused: bool,
     ) -> Result<Arc<OpenVersion>> {
         let (engine, file_name, user) = (self.clone(), file_name.to_owned(), user.to_owned());
         detached(async move {
             let checker = engine.clone();
-            let (draft, mut version) = blocking(move || {
+            let (draft, version) = blocking(move || {
                 let (home, scratch) = (checker.home(), checker.home().scratch());
                 let mut draft = NamedTempFile::new_in(&scratch).at(&scratch)?;
                 let bytes = zip
@@ -86,15 +109,17 @@ impl Engine {
                 Ok((draft, OpenVersion { record, project: checked, files }))
             })
             .await?;
+            let mut candidate = engine.study(version, paused).await?;
 
             let mut transaction = engine.store().write().await?;
-            version.record.version = insert(&mut transaction, &version.record).await?;
-            let Version { version: number, uploaded_by, file_name, .. } = version.record.clone();
+            let record = &mut candidate.version.record;
+            record.version = insert(&mut transaction, record).await?;
+            let Version { version: number, uploaded_by, file_name, .. } = record.clone();
             publish(draft.path(), &engine.home().archive(project, number))?;
             failpoint::pass("engine-stored-zip");
             let message = format!("Uploaded {file_name} as version {number}");
             audit(&mut transaction, project, &uploaded_by, "UPLOADED", &message).await?;
-            engine.put_in_force(transaction, version, &uploaded_by).await
+            engine.put_in_force(transaction, candidate, &uploaded_by).await
         })
         .await
     }
@@ -107,6 +132,7 @@ impl Engine {
         user: &str,
     ) -> Result<Arc<OpenVersion>> {
         let version = self.unpack_version(self.version(project, number).await?).await?;
+        let candidate = self.study(version, false).await?;
         let (engine, user) = (self.clone(), user.to_owned());
         detached(async move {
             let mut transaction = engine.store().write().await?;
@@ -118,7 +144,7 @@ impl Engine {
                 &format!("Put version {number} in force"),
             )
             .await?;
-            engine.put_in_force(transaction, version, &user).await
+            engine.put_in_force(transaction, candidate, &user).await
         })
         .await
     }
@@ -178,27 +204,21 @@ impl Engine {
     async fn put_in_force(
         &self,
         mut transaction: Transaction,
-        version: OpenVersion,
+        mut candidate: Candidate,
         user: &str,
     ) -> Result<Arc<OpenVersion>> {
-        let project = version.record.project_id;
+        let Version { project_id: project, version: number, .. } = candidate.version.record;
         let update =
             sqlx::query("UPDATE projects SET version = ? WHERE id = ? AND deleted_at IS NULL");
-        if update
-            .bind(version.record.version)
-            .bind(project)
-            .execute(&mut *transaction)
-            .await?
-            .rows_affected()
-            == 0
+        if update.bind(number).bind(project).execute(&mut *transaction).await?.rows_affected() == 0
         {
             return Err(Error::NotFound("the project was deleted".into()));
         }
-        self.align_schedules(&mut transaction, project, Some(&version), user).await?;
+        self.align_schedules(&mut transaction, &mut candidate, user).await?;
         transaction.commit().await?;
-        let version = Arc::new(version);
+        let version = Arc::new(candidate.version);
         let cell = Arc::new(OnceCell::from(Arc::clone(&version)));
-        self.open_versions().insert(project, (version.record.version, cell));
+        self.open_versions().insert(project, (number, cell));
         self.shared.schedules_changed.notify_one();
         Ok(version)
     }

@@ -60,6 +60,15 @@ impl Engine {
             row.require_undeclared("change its timing")?;
             require_future(&settings, clock.now)?;
         }
+        // A later end revives a schedule that has ended.
+        let starts_anew = row.next_at.is_none() || !settings.does_the_same_as(&row.settings);
+        if starts_anew
+            && settings.has_tick_after(clock.now)
+            && let Some(twin) =
+                twin(&mut transaction, (project_id, &flow), &settings, Some(id)).await?
+        {
+            return Err(has_twin(&flow, twin));
+        }
         (row.settings, row.traits, row.owner) = (settings, traits, user.to_owned());
         row.save(&mut transaction, clock.now).await?;
         row.audit(&mut transaction, user, "Changed").await?;
@@ -114,32 +123,41 @@ impl Engine {
         let mut transaction = self.store().write().await?;
         let now = Moment::now();
         require_future(&draft.settings, now)?;
-        draft.require_no_twin(&mut transaction).await?;
+        if let Some(twin) =
+            twin(&mut transaction, (draft.project, draft.flow), &draft.settings, None).await?
+        {
+            return Err(has_twin(draft.flow, twin));
+        }
         let id = draft.insert(&mut transaction, now).await?;
         self.commit_for_scheduler(transaction).await?;
         self.schedule(id).await
     }
 }
 
-impl Draft<'_> {
-    /// A deploy script that runs twice would otherwise load every date twice.
-    async fn require_no_twin(&self, transaction: &mut SqliteConnection) -> Result<()> {
-        let others = sqlx::query_as(
-            "SELECT id, settings FROM schedules
-             WHERE project_id = ? AND flow = ? AND removed_at IS NULL AND next_at IS NOT NULL",
-        );
-        let others: Vec<(ScheduleId, Json<ScheduleSettings>)> =
-            others.bind(self.project).bind(self.flow).fetch_all(transaction).await?;
-        match others.iter().find(|(_, other)| other.does_the_same_as(&self.settings)) {
-            Some((id, _)) => Err(Error::Conflict(format!(
-                "flow {} has this schedule already, as schedule {id}, and a second would run it twice each \
-                 time. Change or remove that one",
-                self.flow
-            ))),
-            None => Ok(()),
-        }
-    }
+/// Another live schedule that does the same as these settings, and so would load every date twice.
+pub(super) async fn twin(
+    transaction: &mut SqliteConnection,
+    (project, flow): (ProjectId, &str),
+    settings: &ScheduleSettings,
+    except: Option<ScheduleId>,
+) -> Result<Option<ScheduleId>> {
+    let others = sqlx::query_as(
+        "SELECT id, settings FROM schedules
+         WHERE project_id = ? AND flow = ? AND id IS NOT ? AND removed_at IS NULL AND next_at IS NOT NULL",
+    );
+    let others: Vec<(ScheduleId, Json<ScheduleSettings>)> =
+        others.bind(project).bind(flow).bind(except).fetch_all(transaction).await?;
+    Ok(others.iter().find(|(_, other)| other.does_the_same_as(settings)).map(|&(id, _)| id))
+}
 
+fn has_twin(flow: &str, twin: ScheduleId) -> Error {
+    Error::Conflict(format!(
+        "flow {flow} has this schedule already, as schedule {twin}, and a second would run it twice each \
+         time. Change or remove that one"
+    ))
+}
+
+impl Draft<'_> {
     pub(super) async fn insert(
         self,
         transaction: &mut SqliteConnection,
@@ -173,15 +191,16 @@ impl Row {
     /// Stores a row that is up to date, and has been changed since.
     pub(super) async fn save(&self, transaction: &mut SqliteConnection, now: Moment) -> Result<()> {
         let recorded_until = self.recorded_until(transaction, now).await?;
-        let next_at = self.calendar().and_then(|calendar| calendar.after(recorded_until));
+        let next_at =
+            self.calendar().map_or(self.next_at, |calendar| calendar.after(recorded_until));
         let update = sqlx::query(
             "UPDATE schedules SET settings = ?, traits = ?, paused = ?, next_at = ?, owner = ?, updated_at = ?,
-                                  revision = revision + 1
+                                  declared = ?, revision = revision + 1
              WHERE id = ?",
         );
         let update = update.bind(Json(&self.settings)).bind(Json(&self.traits)).bind(self.paused);
-        let update = update.bind(next_at).bind(&self.owner).bind(now).bind(self.id);
-        update.execute(&mut *transaction).await?;
+        let update = update.bind(next_at).bind(&self.owner).bind(now).bind(self.declared);
+        update.bind(self.id).execute(&mut *transaction).await?;
 
         match self.catchup() {
             Catchup::All => Ok(()),

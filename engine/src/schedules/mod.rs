@@ -25,6 +25,7 @@ pub(crate) use self::record::Clock;
 use self::settings::Calendar;
 pub use self::settings::{Catchup, ScheduleSettings, Timing};
 use self::traits::Traits;
+pub(crate) use self::triggers::Candidate;
 use crate::ids::row_id;
 use crate::{Error, Moment, ProjectId, Result, RunId, Status};
 

@@ -80,10 +80,15 @@ impl ScheduleSettings {
     /// Whether both run the same jobs, with the same parameters, at the same times.
     pub(super) fn does_the_same_as(&self, other: &Self) -> bool {
         let skipped = |it: &Self| it.options.disabled.iter().cloned().collect::<BTreeSet<_>>();
-        (&self.timing, &self.zone) == (&other.timing, &other.zone)
+        self.timing.is_like(&other.timing)
+            && self.zone == other.zone
             && self.options.parameters == other.options.parameters
             && self.options.job_parameters == other.options.job_parameters
             && skipped(self) == skipped(other)
+    }
+
+    pub(super) fn has_tick_after(&self, moment: Moment) -> bool {
+        self.calendar().is_ok_and(|calendar| calendar.after(moment).is_some())
     }
 
     pub(super) fn time_zone(&self) -> Result<TimeZone> {
@@ -102,6 +107,15 @@ impl ScheduleSettings {
             Timing::Once(time) => Recurrence::Once(**time),
         };
         Ok(Calendar { recurrence, zone: self.time_zone()?, ends_at: self.ends_at })
+    }
+}
+
+impl Timing {
+    /// Spaces and letter case make no difference to a cron expression.
+    fn is_like(&self, other: &Self) -> bool {
+        let (Self::Cron(ours), Self::Cron(theirs)) = (self, other) else { return self == other };
+        let [ours, theirs] = [ours, theirs].map(|text| text.to_ascii_uppercase());
+        ours.split_whitespace().eq(theirs.split_whitespace())
     }
 }
 

@@ -9,7 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 use tempfile::TempDir;
 
 use super::edit::Draft;
-use super::{Catchup, Clock, ScheduleId, ScheduleSettings, Tick, TickOutcome, Timing};
+use super::{Catchup, Clock, Row, ScheduleId, ScheduleSettings, Tick, TickOutcome, Timing};
 use crate::fixture::{Idle, deploy};
 use crate::{Concurrency, Config, Engine, Home, Moment, ProjectId, RunFilter, Submission};
 
@@ -228,8 +228,12 @@ async fn a_zone_that_the_system_has_lost_fails_its_own_schedule_alone() {
     let lost = bench.add(1, cron("0 * * * * ?", "Asia/Tokyo"), false).await;
     let other = bench.add(1, cron("0 * * * * ?", "UTC"), false).await;
     bench.change("UPDATE schedules SET settings = replace(settings, 'Tokyo', 'Edo')").await;
+    let mut transaction = bench.engine.store().write().await.unwrap();
+    let row = Row::load(&mut transaction, lost).await.unwrap();
+    row.save(&mut transaction, start()).await.unwrap();
+    transaction.commit().await.unwrap();
     bench.settle(after(60)).await;
     assert_eq!([bench.outcomes(lost).await, bench.outcomes(other).await], ["f", "r"]);
-    let mended = bench.engine.update_schedule(lost, cron("0 * * * * ?", "UTC"), "ann").await;
+    let mended = bench.engine.update_schedule(lost, cron("0 * * * * ?", "Asia/Tokyo"), "ann").await;
     assert!(mended.unwrap().next_at.is_some());
 }

@@ -1,85 +1,174 @@
 //! Keeps a project's schedules in step with the version in force.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
-use sqlx::SqliteConnection;
+use sqlx::types::Json;
+use sqlx::{SqliteConnection, SqliteExecutor};
 
-use super::edit::Draft;
-use super::{Clock, ScheduleId, ScheduleSettings, Timing};
-use crate::{Engine, OpenVersion, ProjectId, Result, backfills, secrets};
+use super::edit::{Draft, twin};
+use super::{Clock, ScheduleId, ScheduleSettings, Timing, Traits};
+use crate::durable::blocking;
+use crate::{Engine, OpenVersion, ProjectId, Result};
+
+type Parameters = BTreeMap<String, String>;
+
+/// A version that is about to be put in force.
+pub(crate) struct Candidate {
+    pub(crate) version: OpenVersion,
+    /// Whether the schedules that its triggers add start paused.
+    paused: bool,
+    /// By flow and parameters. `None` if the version has no such flow.
+    traits: HashMap<(String, Parameters), Option<Traits>>,
+}
+
+impl Candidate {
+    fn traits(
+        &mut self,
+        engine: &Engine,
+        flow: &str,
+        parameters: &Parameters,
+    ) -> Result<Option<Traits>> {
+        let key = (flow.to_owned(), parameters.clone());
+        if let Some(known) = self.traits.get(&key) {
+            return Ok(known.clone());
+        }
+        let flow = self.version.project.flow(flow);
+        let traits = flow.map(|flow| engine.traits_of(&flow, self.version.root(), parameters));
+        Ok(self.traits.entry(key).or_insert(traits.transpose()?).clone())
+    }
+
+    fn triggers(&self) -> BTreeMap<String, Timing> {
+        let triggers = self.version.project.triggers();
+        triggers.map(|(flow, it)| (flow.to_owned(), Timing::Cron(it.cron.clone()))).collect()
+    }
+}
+
+/// A trigger, as far as it bears on a schedule that does the same.
+struct Claim<'a> {
+    settings: &'a ScheduleSettings,
+    paused: bool,
+    user: &'a str,
+}
 
 impl Engine {
-    /// Called inside the transaction that puts `version` in force, or deletes the project (`None`).
+    /// Studies the scheduled flows of a version, which takes too long for a transaction.
+    pub(crate) async fn study(&self, version: OpenVersion, paused: bool) -> Result<Candidate> {
+        let schedules = schedules_of(self.store().reader(), version.record.project_id).await?;
+        let mut candidate = Candidate { version, paused, traits: HashMap::new() };
+        let engine = self.clone();
+        blocking(move || {
+            for (_, flow, settings) in schedules {
+                candidate.traits(&engine, &flow, &settings.options.parameters)?;
+            }
+            for flow in candidate.triggers().keys() {
+                candidate.traits(&engine, flow, &Parameters::new())?;
+            }
+            Ok(candidate)
+        })
+        .await
+    }
+
+    /// Called inside the transaction that puts the version in force.
     pub(crate) async fn align_schedules(
         &self,
         transaction: &mut SqliteConnection,
-        project: ProjectId,
-        version: Option<&OpenVersion>,
+        candidate: &mut Candidate,
         user: &str,
     ) -> Result<()> {
-        let clock = Clock::now();
-        let ids = sqlx::query_scalar(
-            "SELECT id FROM schedules WHERE project_id = ? AND removed_at IS NULL",
-        );
-        let ids: Vec<ScheduleId> = ids.bind(project).fetch_all(&mut *transaction).await?;
-        let Some(version) = version else {
-            for id in ids {
-                self.up_to_date(transaction, id, clock).await?.remove(transaction, user).await?;
+        let (project, clock) = (candidate.version.record.project_id, Clock::now());
+        let triggers = candidate.triggers();
+        let mut new = triggers.clone();
+        for (id, ..) in schedules_of(&mut *transaction, project).await? {
+            let mut row = self.up_to_date(transaction, id, clock).await?;
+            if row.declared {
+                new.remove(&row.flow);
+                let Some(timing) = triggers.get(&row.flow) else {
+                    row.remove(transaction, user).await?;
+                    continue;
+                };
+                if *timing != row.settings.timing {
+                    (row.settings.timing, row.owner) = (timing.clone(), user.to_owned());
+                    row.audit(transaction, user, "Changed").await?;
+                }
             }
-            backfills::cancel_all(transaction, project).await?;
-            return secrets::remove_all(transaction, project).await;
-        };
-
-        let mut declared = HashSet::new();
-        for id in ids {
-            declared.extend(self.align_schedule(transaction, id, version, user, clock).await?);
-        }
-        for (name, trigger) in version.project.triggers() {
-            if declared.contains(name) {
+            // A schedule outlives its flow, which a wrong upload may have dropped. Its ticks fail, and alert.
+            let Some(traits) =
+                candidate.traits(self, &row.flow, &row.settings.options.parameters)?
+            else {
                 continue;
-            }
-            let flow = self.uploaded_flow(version, name)?;
-            let settings = ScheduleSettings::new(Timing::Cron(trigger.cron.clone()));
-            let draft = Draft {
-                project,
-                flow: &flow.name,
-                settings: settings.with_frozen_zone(self.config())?,
-                traits: self.traits_of(&flow, version.root(), &BTreeMap::new())?,
-                declared: true,
-                paused: false,
-                owner: user,
             };
-            draft.insert(transaction, clock.now).await?;
+            row.traits = traits;
+            row.save(transaction, clock.now).await?;
+            if row.declared
+                && can_run(&row.settings, &row.traits, clock)
+                && let Some(twin) =
+                    twin(transaction, (project, &row.flow), &row.settings, Some(id)).await?
+            {
+                row.remove(transaction, user).await?;
+                let claim = Claim { settings: &row.settings, paused: row.paused, user };
+                self.make_trigger_of(transaction, twin, claim, clock).await?;
+            }
+        }
+
+        for (flow, timing) in new {
+            let (flow, paused) = (flow.as_str(), candidate.paused);
+            let Some(traits) = candidate.traits(self, flow, &Parameters::new())? else { continue };
+            let settings = ScheduleSettings::new(timing).with_frozen_zone(self.config())?;
+            if can_run(&settings, &traits, clock)
+                && let Some(twin) = twin(transaction, (project, flow), &settings, None).await?
+            {
+                let claim = Claim { settings: &settings, paused, user };
+                self.make_trigger_of(transaction, twin, claim, clock).await?;
+            } else {
+                let draft =
+                    Draft { project, flow, settings, traits, declared: true, paused, owner: user };
+                draft.insert(transaction, clock.now).await?;
+            }
         }
         Ok(())
     }
 
-    /// Gives the flow's name if the schedule is still its `trigger`.
-    async fn align_schedule(
+    /// Called when a project is deleted.
+    pub(crate) async fn remove_schedules(
+        &self,
+        transaction: &mut SqliteConnection,
+        project: ProjectId,
+        user: &str,
+    ) -> Result<()> {
+        for (id, ..) in schedules_of(&mut *transaction, project).await? {
+            self.up_to_date(transaction, id, Clock::now()).await?.remove(transaction, user).await?;
+        }
+        Ok(())
+    }
+
+    /// Has a schedule stand for a trigger too. It keeps its ticks and options, and runs whenever either would have.
+    async fn make_trigger_of(
         &self,
         transaction: &mut SqliteConnection,
         id: ScheduleId,
-        version: &OpenVersion,
-        user: &str,
+        Claim { settings, paused, user }: Claim<'_>,
         clock: Clock,
-    ) -> Result<Option<String>> {
+    ) -> Result<()> {
         let mut row = self.up_to_date(transaction, id, clock).await?;
-        let flow = version.project.flow(&row.flow);
-        if row.declared {
-            let Some(trigger) = flow.as_ref().and_then(|flow| flow.trigger.as_ref()) else {
-                return row.remove(transaction, user).await.map(|()| None);
-            };
-            let timing = Timing::Cron(trigger.cron.clone());
-            if timing != row.settings.timing {
-                (row.settings.timing, row.owner) = (timing, user.to_owned());
-                row.audit(transaction, user, "Changed").await?;
-            }
-        }
-        // A schedule outlives its flow, which a wrong upload may have dropped. Its ticks fail, and alert.
-        if let Some(flow) = flow {
-            row.traits = self.traits_of(&flow, version.root(), &row.settings.options.parameters)?;
-            row.save(transaction, clock.now).await?;
-        }
-        Ok(row.declared.then_some(row.flow))
+        row.declared = true;
+        row.paused &= paused;
+        row.settings.ends_at = row.settings.ends_at.zip(settings.ends_at).map(|(a, b)| a.max(b));
+        row.save(transaction, clock.now).await?;
+        row.audit(transaction, user, "Made a trigger of").await
     }
+}
+
+/// A trigger that starts no run doubles none, and must not take the place of a schedule that does.
+fn can_run(settings: &ScheduleSettings, traits: &Traits, clock: Clock) -> bool {
+    traits.trigger_obstacle.is_none() && settings.has_tick_after(clock.now)
+}
+
+async fn schedules_of(
+    database: impl SqliteExecutor<'_>,
+    project: ProjectId,
+) -> Result<Vec<(ScheduleId, String, Json<ScheduleSettings>)>> {
+    let schedules = sqlx::query_as(
+        "SELECT id, flow, settings FROM schedules WHERE project_id = ? AND removed_at IS NULL",
+    );
+    Ok(schedules.bind(project).fetch_all(database).await?)
 }

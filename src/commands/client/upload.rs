@@ -53,7 +53,7 @@ impl Upload {
             Err(trouble) if !trouble.is(StatusCode::FORBIDDEN) => return Err(trouble.into()),
             _ => {}
         }
-        let mut version = send_zip(server, project, zip, format!("{stem}.zip"))?;
+        let mut version = send_zip(server, project, zip, format!("{stem}.zip"), &[])?;
         diagnostics::print(
             Some(&path),
             &[],
@@ -69,12 +69,13 @@ pub(crate) fn send_zip(
     project: &str,
     mut zip: File,
     name: String,
+    query: &[(&str, &str)],
 ) -> anyhow::Result<Value> {
     zip.rewind()?;
     let size = zip.metadata()?.len();
     ensure!(size <= limits::ZIP_BYTES, "the zip is larger than {} MiB", limits::ZIP_BYTES >> 20);
     let file = Part::reader_with_length(zip, size).file_name(name);
-    let request = server.request(Method::POST, &["projects", project, "versions"]);
+    let request = server.request(Method::POST, &["projects", project, "versions"]).query(query);
     Ok(fetch(request.multipart(Form::new().part("file", file)).timeout(TRANSFER_TIME))?)
 }
 

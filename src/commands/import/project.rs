@@ -40,9 +40,8 @@ impl Passage<'_> {
         if present_zip.as_ref() != Some(&file_name) {
             let mut zip = tempfile::tempfile()?;
             download.copy_to(&mut zip)?;
-            self.pausing_new_triggers(name, outcome, || {
-                send_zip(self.target, name, zip, file_name)
-            })?;
+            // Azkaban runs the triggers in its flow files too.
+            send_zip(self.target, name, zip, file_name, &[("paused", "true")])?;
         }
         outcome.carried.push(format!("version {version}"));
         for Flow { flow_id: flow } in &flows {

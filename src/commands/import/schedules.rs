@@ -10,7 +10,6 @@ use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::TimeZone;
 use reqwest::Method;
 use serde::Deserialize;
-use serde_json::Value;
 
 use super::source::{ListedSchedule, Project, Schedule, Sla};
 use super::{Outcome, Passage};
@@ -35,25 +34,6 @@ impl Passage<'_> {
         Ok(self.target.list(&["schedules"], &[("project", project)], usize::MAX)?)
     }
 
-    /// An upload starts the triggers in its flow files, which Azkaban runs too.
-    pub(super) fn pausing_new_triggers(
-        &self,
-        project: &str,
-        outcome: &mut Outcome,
-        upload: impl FnOnce() -> anyhow::Result<Value>,
-    ) -> anyhow::Result<()> {
-        let before = self.present(project)?;
-        upload()?;
-        for Present { id, flow, .. } in self.present(project)? {
-            if before.iter().all(|earlier| earlier.id != id) {
-                let paused = self.target.post(&["schedules", &id.to_string(), "pause"], &());
-                let what = format!("the trigger of {flow}, paused, as schedule {id}");
-                outcome.note(what, paused.map(drop).context("it is NOT paused"));
-            }
-        }
-        Ok(())
-    }
-
     pub(super) fn carry_schedules(
         &self,
         project: &Project,
@@ -65,7 +45,9 @@ impl Passage<'_> {
             let Present { id, flow, declared, paused } = &present;
             if !declared {
                 copies.entry(flow.clone()).or_default().push(present);
-            } else if !paused {
+            } else if *paused {
+                outcome.carried.push(format!("the trigger of {flow}, paused, as schedule {id}"));
+            } else {
                 outcome.carried.push(format!("the trigger of {flow}, {}", left_running(*id)));
             }
         }

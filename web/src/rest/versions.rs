@@ -61,6 +61,13 @@ impl PartialSchema for UploadForm {
 }
 
 #[derive(Deserialize, IntoParams)]
+struct NewTriggers {
+    /// Make the schedules of new triggers paused.
+    #[serde(default)]
+    paused: bool,
+}
+
+#[derive(Deserialize, IntoParams)]
 struct Comparison {
     /// The version to compare with. Unless set, the one before.
     since: Option<u32>,
@@ -79,13 +86,14 @@ async fn list_versions(
 }
 
 /// Checks a zip and puts it in force. A zip with errors gives 422, and changes nothing.
-#[utoipa::path(post, path = "/projects/{project}/versions",
+#[utoipa::path(post, path = "/projects/{project}/versions", params(NewTriggers),
     request_body(content = UploadForm, content_type = "multipart/form-data"),
     responses((status = CREATED, body = Upload)))]
 async fn upload_version(
     Bearer { caller, engine, .. }: Bearer,
     State(app): State<App>,
     Path(project): Path<String>,
+    Query(triggers): Query<NewTriggers>,
     mut form: Multipart,
 ) -> Reply<(StatusCode, Json<Upload>)> {
     let project = caller.project(&project, Permission::Write).await?;
@@ -94,7 +102,10 @@ async fn upload_version(
     };
     let name = file.file_name().unwrap_or("project.zip").to_owned();
     let zip = receive(&app, file, UPLOAD_LIMIT).await?;
-    let open = engine.upload(project.id, zip, &name, caller.name()).await?;
+    let open = match triggers.paused {
+        true => engine.upload_paused(project.id, zip, &name, caller.name()).await?,
+        false => engine.upload(project.id, zip, &name, caller.name()).await?,
+    };
     Ok((StatusCode::CREATED, Json(open.record.clone().into())))
 }
 
