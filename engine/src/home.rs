@@ -113,7 +113,16 @@ impl Home {
         self.root.join("data")
     }
 
-    pub(crate) fn global_properties_file(&self) -> PathBuf {
+    pub(crate) fn secrets_key(&self) -> PathBuf {
+        self.private().join("secrets.key")
+    }
+
+    /// The files without which the database is of little use.
+    pub(crate) fn settings_and_key(&self) -> [PathBuf; 3] {
+        [self.config_file(), self.global_properties_file(), self.secrets_key()]
+    }
+
+    fn global_properties_file(&self) -> PathBuf {
         self.root.join(GLOBAL_PROPERTIES)
     }
 

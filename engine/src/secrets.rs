@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::io::{ErrorKind, Write};
-use std::path::PathBuf;
 
 use chacha20poly1305::aead::{Aead, KeyInit, Payload};
 use chacha20poly1305::{XChaCha20Poly1305, XNonce};
@@ -80,7 +79,7 @@ impl Engine {
                 Error::Conflict(format!(
                     "secret {name} cannot be decrypted, because {} is not the key that it was set with. Bring \
                      that file back from a backup, or set the secret again",
-                    Key::path(self.home()).display()
+                    self.home().secrets_key().display()
                 ))
             };
             value.ok_or_else(lost).map(|value| (name, value))
@@ -119,12 +118,8 @@ fn check(name: &str, value: &str) -> Result<()> {
 struct Key(XChaCha20Poly1305);
 
 impl Key {
-    fn path(home: &Home) -> PathBuf {
-        home.private().join("secrets.key")
-    }
-
     fn read(home: &Home) -> Result<Option<Self>> {
-        let path = Self::path(home);
+        let path = home.secrets_key();
         match std::fs::read(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             bytes => match XChaCha20Poly1305::new_from_slice(&bytes.at(&path)?) {
@@ -137,7 +132,7 @@ impl Key {
     }
 
     fn read_or_create(home: &Home) -> Result<Self> {
-        let path = Self::path(home);
+        let path = home.secrets_key();
         loop {
             if let Some(key) = Self::read(home)? {
                 return Ok(key);

@@ -160,14 +160,3 @@ impl Row {
         })
     }
 }
-
-/// Stops a restored database from repeating what may have been done since its backup.
-pub(crate) async fn pause_all(database: &mut SqliteConnection) -> Result<()> {
-    let pause = sqlx::raw_sql(
-        "UPDATE schedules SET paused = true;
-         UPDATE backfills SET state = 'paused', reason = 'the home was restored from a backup' WHERE state = 'running';
-         DELETE FROM outbox",
-    );
-    pause.execute(database).await?;
-    Ok(())
-}

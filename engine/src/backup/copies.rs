@@ -1,0 +1,83 @@
+//! The copies of the database that a home keeps.
+
+use std::fs;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use crate::{Engine, Home, IoContext, Moment, Result};
+
+/// The `[copies]` section of `dagferry.toml`.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct CopySettings {
+    #[serde(deserialize_with = "crate::config::interval")]
+    pub every: Duration,
+    pub keep: NonZeroUsize,
+}
+
+impl Default for CopySettings {
+    fn default() -> Self {
+        Self { every: Duration::from_secs(6 * 60 * 60), keep: NonZeroUsize::MIN.saturating_add(7) }
+    }
+}
+
+const ROTATING_PREFIX: &str = "state-";
+
+impl Engine {
+    /// Keeps rotating copies of the database, for ever.
+    pub(crate) async fn keep_copies(self) {
+        const AFTER_FAILURE: Duration = Duration::from_secs(600);
+        loop {
+            if let Err(error) = self.copy_when_due().await {
+                tracing::error!("cannot copy the database: {error}");
+                tokio::time::sleep(AFTER_FAILURE.min(self.config().copies.every)).await;
+            }
+        }
+    }
+
+    async fn copy_when_due(&self) -> Result<()> {
+        let CopySettings { every, keep } = self.config().copies;
+        let is_rotating = |copy: &Copy| {
+            copy.path
+                .file_name()
+                .is_some_and(|name| name.to_string_lossy().starts_with(ROTATING_PREFIX))
+        };
+        let earlier: Vec<_> = copies(self.home())?.into_iter().filter(is_rotating).collect();
+        if let Some(newest) = earlier.first() {
+            (newest.taken_at + every).reached().await;
+        }
+        let name = format!("{ROTATING_PREFIX}{}.db", Moment::now().strftime("%Y%m%dT%H%M%S%.3fZ"));
+        self.store().copy_to(&self.home().copies().join(name)).await?;
+        earlier
+            .iter()
+            .skip(keep.get() - 1)
+            .try_for_each(|old| fs::remove_file(&old.path).at(&old.path))
+    }
+}
+
+#[derive(Debug)]
+pub struct Copy {
+    pub path: PathBuf,
+    pub taken_at: Moment,
+}
+
+/// The copies of the database in a home, newest first.
+pub(super) fn copies(home: &Home) -> Result<Vec<Copy>> {
+    let folder = home.copies();
+    let mut copies = Vec::new();
+    for entry in folder.read_dir().at(&folder)? {
+        let path = entry.at(&folder)?.path();
+        if path.extension().is_some_and(|extension| extension == "db") {
+            let modified = path.metadata().and_then(|file| file.modified()).at(&path)?;
+            copies.push(Copy {
+                taken_at: jiff::Timestamp::try_from(modified).unwrap_or_default().into(),
+                path,
+            });
+        }
+    }
+    copies.sort_by_key(|copy| std::cmp::Reverse(copy.taken_at));
+    Ok(copies)
+}

@@ -1,0 +1,9 @@
+//! Copies of the state: rotating ones of the database, whole backups, and the way back from them.
+
+mod copies;
+mod doctor;
+mod whole;
+
+pub use self::copies::{Copy, CopySettings};
+pub use self::doctor::{Examination, examine_home};
+pub use self::whole::{back_up, restore};
