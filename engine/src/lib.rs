@@ -51,7 +51,8 @@ pub use options::{
 };
 pub use pools::Pool;
 pub use projects::{
-    AuditEntry, FileChange, FileChangeKind, OpenVersion, Project, Version, check_project,
+    AuditEntry, FileChange, FileChangeKind, OpenVersion, Project, STRUCTURAL_KEYS, Version,
+    check_project,
 };
 pub use runs::{
     AttemptSummary, Preview, Rerun, RunDetail, RunFilter, RunSpec, RunSummary, Source, SourceKind,

@@ -177,6 +177,20 @@ fn a_rerun_uses_the_mended_upload_and_keeps_what_was_done() {
 }
 
 #[test]
+fn an_edit_that_would_change_the_graph_is_refused() {
+    let site = Deployed::of(&["a", "end: a"], &[]);
+    let edit = |properties: Value| {
+        let path = "/projects/p/flows/end/jobs/end/edit";
+        site.api.call(Method::PUT, path, json!({ "properties": properties }))
+    };
+    for (key, value) in [("type", "noop"), ("dependencies", ""), ("condition", "all_done")] {
+        edit(json!({ key: value })).is(400).says(&format!("`{key}` shapes the graph"));
+    }
+    edit(json!({ "type": "command", "dependencies": "a", "command": "false" })).is(204);
+    assert_eq!(site.ending(site.submit(json!({}))), "FAILED a=SUCCEEDED end=FAILED");
+}
+
+#[test]
 fn a_second_click_on_rerun_repeats_no_work() {
     let site = Deployed::of(&["end"], &[]);
     let rerun = |run, how| site.api.call(Method::POST, &format!("/runs/{run}/rerun"), how);

@@ -245,3 +245,18 @@ fn a_wrong_setting_is_refused_with_its_line_and_without_its_secret() {
         refused.exits(2).says(fault).never_says("31415926");
     }
 }
+
+#[test]
+fn an_upload_warns_of_what_could_not_be_mailed() {
+    let job =
+        "type=noop\nowner=ann@x.org\nfailure.emails=bob@x.org, ann.x.org\nnotify.emails=${owner}";
+    let site = Site::start();
+    site.deploy("p", &[("load.job", job)]);
+    let warnings = site.get("/projects/p/versions/1")["warnings"].take();
+    let [slip, variable] = &warnings.as_array().unwrap()[..] else { panic!("{warnings}") };
+    assert_eq!(
+        (&slip["line"], &slip["message"]),
+        (&json!(3), &json!("`ann.x.org` is not a mail address"))
+    );
+    assert!(variable["help"].to_string().contains("not expanded"));
+}

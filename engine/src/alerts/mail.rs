@@ -71,7 +71,7 @@ fn host<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> 
     Ok(host)
 }
 
-fn parse_mailbox(text: &str) -> Result<Mailbox, String> {
+pub(super) fn parse_mailbox(text: &str) -> Result<Mailbox, String> {
     text.trim().parse().map_err(|_| format!("`{text}` is not a mail address"))
 }
 

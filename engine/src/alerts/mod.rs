@@ -11,7 +11,7 @@ mod outbox;
 mod settings;
 mod webhook;
 
-use dagferry_flows::{Flow, NodeIndex};
+use dagferry_flows::{Diagnostic, Flow, NodeIndex, ProjectJob};
 use sqlx::SqliteConnection;
 
 pub(crate) use self::alert::{Alert, Event};
@@ -143,9 +143,27 @@ pub(crate) fn flow_addresses(flow: &Flow, audience: Audience) -> Vec<String> {
         Audience::Failure => "failure.emails",
     };
     let lists = [own, "notify.emails"].into_iter().filter_map(|key| flow.setting(key));
-    let words = lists
-        .flat_map(|list| list.value.split(|c: char| c.is_whitespace() || ",;，；".contains(c)));
-    words.filter(|word| !word.is_empty()).map(str::to_owned).collect()
+    lists.flat_map(|list| addresses_in(&list.value)).map(str::to_owned).collect()
+}
+
+/// A warning for each word in a job's lists that could not be mailed. Azkaban accepts such projects.
+pub(crate) fn wrong_addresses(job: &ProjectJob<'_>) -> Vec<Diagnostic> {
+    let mut warnings = Vec::new();
+    for key in ["success.emails", "failure.emails", "notify.emails"] {
+        let Some(list) = job.raw(key) else { continue };
+        let help = match list.value.contains("${") {
+            true => "variables are not expanded in this key; write the addresses",
+            false => "write addresses such as ann@example.com, with commas between them",
+        };
+        let faults = addresses_in(&list.value).filter_map(|word| mail::parse_mailbox(word).err());
+        warnings
+            .extend(faults.map(|fault| Diagnostic::at(list.place.as_ref(), fault).with_help(help)));
+    }
+    warnings
+}
+
+fn addresses_in(list: &str) -> impl Iterator<Item = &str> {
+    list.split(|c: char| c.is_whitespace() || ",;，；".contains(c)).filter(|word| !word.is_empty())
 }
 
 fn host_name() -> String {

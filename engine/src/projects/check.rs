@@ -5,6 +5,7 @@ use std::path::Path;
 use dagferry_flows::{Diagnostic, Flow, Given, Loaded, Project, Resolved};
 use jiff::ZonedDateTime;
 
+use crate::alerts::wrong_addresses;
 use crate::executor::JobDefinition;
 use crate::{Error, Executor, FailureAction, Result};
 
@@ -15,6 +16,7 @@ pub fn check_project(root: &Path, given: &Given, executor: &dyn Executor) -> Loa
         let (job_type, place, folder) = (job.job_type(), job.type_place(), job.folder());
         let properties = &job.resolve(&now);
         all.errors.extend(unknown_failure_action(properties));
+        all.warnings.extend(wrong_addresses(job));
         let found = executor.check(&JobDefinition { job_type, place, properties, root, folder });
         all.errors.extend(found.errors);
         all.warnings.extend(found.warnings);

@@ -2,13 +2,16 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use dagferry_flows::{Flow, Origin, Place, Policy, Properties, Property};
+use dagferry_flows::{Flow, Node, Origin, Place, Policy, Properties, Property};
 use sqlx::types::Json;
 
 use super::{audit, flow_of};
 use crate::{Engine, Error, OpenVersion, ProjectId, Result};
 
 type Edit = BTreeMap<String, String>;
+
+/// These shape the graph, which only an upload can change.
+pub const STRUCTURAL_KEYS: [&str; 4] = ["type", "dependencies", "flow.name", "condition"];
 
 impl Engine {
     /// A flow as a new run would get it: with its jobs' edits.
@@ -57,6 +60,7 @@ impl Engine {
             .ok_or_else(|| Error::NotFound(format!("flow {flow} has no job {job}")))?;
         let (statement, message) = match &edit {
             Some(edit) => {
+                require_same_structure(edit, &uploaded[node])?;
                 Policy::read(&edited_properties(edit.clone(), &uploaded[node].place))?;
                 ("INSERT OR REPLACE INTO job_edits VALUES (?1, ?2, ?3, ?4, ?5)", "Edited")
             }
@@ -103,6 +107,18 @@ impl Engine {
         audit(&mut transaction, project, user, "FLOW_LOCK", &format!("{verb} flow {flow}")).await?;
         Ok(transaction.commit().await?)
     }
+}
+
+/// An edit may repeat a structural key, as Azkaban's clients do, or leave it out.
+fn require_same_structure(edit: &Edit, job: &Node) -> Result<()> {
+    let in_file = |key: &str| match key {
+        "type" => job.job_type.as_str(),
+        _ => job.properties.value(key).unwrap_or_default().trim(),
+    };
+    let differs = |key: &&str| edit.get(*key).is_some_and(|value| value.trim() != in_file(key));
+    STRUCTURAL_KEYS.into_iter().find(differs).map_or(Ok(()), |key| {
+        Err(Error::Invalid(format!("`{key}` shapes the graph, so only an upload can change it")))
+    })
 }
 
 /// Edited properties keep the job's file as their place, since relative paths start there.

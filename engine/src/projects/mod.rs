@@ -13,6 +13,7 @@ pub(crate) use self::audit::audit;
 pub use self::check::check_project;
 pub(crate) use self::check::{flow_of, load};
 pub use self::differences::{FileChange, FileChangeKind};
+pub use self::edits::STRUCTURAL_KEYS;
 pub(crate) use self::versions::OpenVersions;
 pub use self::versions::{OpenVersion, Version};
 use crate::{Engine, Error, Moment, ProjectId, Result, backfills, secrets};

@@ -5,7 +5,7 @@ use jiff::ZonedDateTime;
 use super::{Definition, Project};
 use crate::flow::FLOW_TYPE;
 use crate::variables::{Layers, Level};
-use crate::{Given, Place, Properties, Resolved, limits, time_properties};
+use crate::{Given, Place, Properties, Property, Resolved, limits, time_properties};
 
 /// One job definition, in one of the flows that hold it.
 pub struct ProjectJob<'a> {
@@ -81,6 +81,11 @@ impl ProjectJob<'_> {
     /// an output, `data.dir`) is an error in the result, which a check should pass over.
     pub fn resolve(&self, now: &ZonedDateTime) -> Resolved {
         Resolved::new(&self.layers(&time_properties(now)), &|_| None, now)
+    }
+
+    /// A key as it is written, for those in which variables are not expanded.
+    pub fn raw(&self, key: &str) -> Option<Property> {
+        self.layers(&Properties::default()).get(key).cloned()
     }
 
     pub(super) fn layers(&self, runtime: &Properties) -> Layers {
