@@ -9,11 +9,10 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::access::WebSettings;
 use crate::alerts::AlertSettings;
 use crate::backup::CopySettings;
 use crate::retention::RetentionSettings;
-use crate::{Error, Home, IoContext, Result};
+use crate::{Error, Home, IoContext, Result, WebSettings};
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]

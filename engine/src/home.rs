@@ -6,7 +6,7 @@ use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use dagferry_flows::Properties;
+use dagferry_flows::{HOME_MARKER, Properties};
 
 use crate::{Error, IoContext, Moment, ProjectId, Result, create_folder};
 
@@ -14,9 +14,6 @@ use crate::{Error, IoContext, Moment, ProjectId, Result, create_folder};
 pub(crate) const PRIVATE: u32 = 0o700;
 /// Jobs that run as other users may pass through, but not list.
 const PASSAGE: u32 = 0o711;
-
-/// Tells the project loader to pass over a home that lies inside a project folder.
-const MARKER: &str = ".dagferry-home";
 
 const GLOBAL_PROPERTIES: &str = "global.properties";
 
@@ -51,7 +48,7 @@ impl Home {
         if fs::read_dir(&home.root).at(root)?.next().is_none() {
             fs::set_permissions(&home.root, Permissions::from_mode(PASSAGE)).at(root)?;
         }
-        create_private_file(&home.root.join(MARKER), "")?;
+        create_private_file(&home.root.join(HOME_MARKER), "")?;
         create_private_file(&home.config_file(), include_str!("dagferry.toml"))?;
         for folder in [home.private(), home.logs(), home.versions(), home.copies(), home.scratch()]
         {
@@ -161,7 +158,7 @@ impl Home {
             }
         }
         let stopped_cleanly = file.metadata().at(&path)?.len() == 0;
-        let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
+        let host = host_name();
         let holder =
             format!("process {} on {host}, started at {}", std::process::id(), Moment::now());
         file.set_len(0)
@@ -191,4 +188,8 @@ fn create_private_file(path: &Path, contents: &str) -> Result<()> {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
         file => file.and_then(|mut file| file.write_all(contents.as_bytes())).at(path),
     }
+}
+
+pub(crate) fn host_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
 }

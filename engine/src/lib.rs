@@ -34,6 +34,7 @@ mod sensitive;
 mod status;
 mod store;
 mod unattended;
+mod web_settings;
 
 pub use config::{Config, JobSettings, JobTemplate, ProxyUsers};
 pub use dispatcher::{Change, Waiting};
@@ -60,3 +61,4 @@ pub use runs::{
 };
 pub use sensitive::{MASK, is_sensitive_key, sensitive_parts, shown_value};
 pub use status::Status;
+pub use web_settings::WebSettings;

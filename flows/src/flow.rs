@@ -1,8 +1,6 @@
 //! One flow as a flat, checked graph: what a run freezes and stores.
 
-use std::collections::BTreeMap;
 use std::ops::Index;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -69,17 +67,9 @@ impl Node {
 pub struct Trigger {
     /// Known to parse as a [`Cron`](crate::Cron).
     pub cron: String,
-    pub dependencies: Vec<TriggerDependency>,
-    pub max_wait: Option<Duration>,
+    /// The names of its `triggerDependencies`.
+    pub dependencies: Vec<String>,
     pub place: Place,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct TriggerDependency {
-    pub name: String,
-    /// Its `type`.
-    pub kind: String,
-    pub params: BTreeMap<String, String>,
 }
 
 impl Flow {

@@ -22,7 +22,7 @@ mod variables;
 pub use archive::{is_lack_of_space, unpack};
 pub use condition::{Condition, ConditionError, Gate};
 pub use diagnostic::{Diagnostic, Findings, Place};
-pub use flow::{Flow, Node, NodeIndex, Trigger, TriggerDependency};
+pub use flow::{Flow, Node, NodeIndex, Trigger};
 pub use policy::{DurationError, Policy, parse_duration};
 pub use project::{
     FlowSummary, HOME_MARKER, Loaded, Project, ProjectJob, load, load_checking, load_with,
@@ -31,4 +31,4 @@ pub use properties::{Origin, Properties, Property};
 pub use recurrence::{Cron, CronError, Period, PeriodError, Recurrence};
 pub use source::source_lines;
 pub use text::{ShellScript, Text};
-pub use variables::{Given, JobContext, Resolved, time_properties};
+pub use variables::{Given, JobContext, Resolved, business_date, time_properties};

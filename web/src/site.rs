@@ -2,7 +2,7 @@
 
 use axum::http::{HeaderMap, header};
 use axum_extra::extract::cookie::{Cookie, SameSite};
-use dagferry_engine::access::WebSettings;
+use dagferry_engine::WebSettings;
 use url::{Position, Url};
 
 /// Azkaban's name, because its clients send it.

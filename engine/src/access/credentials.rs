@@ -114,9 +114,7 @@ impl Access {
 }
 
 pub(super) fn random_secret<const BYTES: usize>() -> Result<String> {
-    let mut bytes = [0; BYTES];
-    getrandom::fill(&mut bytes).map_err(AccessError::crypto)?;
-    Ok(hex::encode(bytes))
+    Ok(hex::encode(crate::secrets::random::<BYTES>()?))
 }
 
 /// A fast hash is enough, since the secret is random and long.

@@ -12,7 +12,6 @@ mod permission;
 mod principal;
 mod proxies;
 mod roles;
-mod settings;
 mod throttle;
 mod users;
 
@@ -26,7 +25,6 @@ pub use password::MIN_PASSWORD_LENGTH;
 pub use permission::{Permission, Permissions};
 pub use principal::Principal;
 pub use roles::{Group, Role};
-pub use settings::WebSettings;
 pub use users::{ADMIN_ROLE, FIRST_ADMIN, Membership, User};
 
 use crate::Engine;

@@ -9,6 +9,7 @@ use super::credentials::random_secret;
 use super::proxies::check_unix_user;
 use super::roles::require_role;
 use super::{Access, AccessError, Result, check_name};
+use crate::durable::publish;
 use crate::{IoContext, Moment};
 
 pub const FIRST_ADMIN: &str = "admin";
@@ -84,7 +85,7 @@ impl Access {
         }
         let password = random_secret::<12>()?;
         // The file comes first: a crash in between must not leave a password that nobody knows.
-        write_private(file, &password).at(file)?;
+        write_private(file, &password)?;
         let membership = Membership { roles: vec![ADMIN_ROLE.to_owned()], ..Membership::default() };
         self.add_user(FIRST_ADMIN, &password, &membership).await?;
         Ok(true)
@@ -191,9 +192,10 @@ pub(super) async fn replace_pairs(
     Ok(())
 }
 
-fn write_private(path: &Path, line: &str) -> std::io::Result<()> {
+fn write_private(path: &Path, line: &str) -> crate::Result<()> {
     // A temporary file has mode 0600 from its first moment.
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
-    writeln!(file, "{line}")?;
-    file.persist(path)?.sync_all()
+    let mut draft =
+        tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new("."))).at(path)?;
+    writeln!(draft, "{line}").at(path)?;
+    publish(draft.path(), path)
 }

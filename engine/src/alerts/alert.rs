@@ -8,7 +8,6 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::http::percent_encoded;
 use crate::executor::Artifact;
 use crate::machine::Run;
 use crate::schedules::ScheduleId;
@@ -57,7 +56,7 @@ impl Alert {
             event,
             project: project.to_owned(),
             flow: flow.to_owned(),
-            biz_date: scheduled.date().yesterday().unwrap_or(scheduled.date()),
+            biz_date: dagferry_flows::business_date(scheduled),
             scheduled_time: scheduled.strftime("%Y-%m-%dT%H:%M:%S%:z").to_string(),
             schedule: None,
             run: None,
@@ -127,12 +126,12 @@ impl Alert {
 impl Engine {
     /// Adds the link and the log. An alert is worth sending without them.
     pub(super) async fn complete(&self, mut alert: Alert) -> Alert {
-        let page = match (alert.run, &alert.job) {
-            (Some(run), Some(job)) => format!("/runs/{run}/jobs/{}", percent_encoded(job)),
-            (Some(run), None) => format!("/runs/{run}"),
-            (None, _) => "/schedules".into(),
-        };
-        alert.link = Some(self.config().web.link(&page));
+        let web = &self.config().web;
+        alert.link = Some(match (alert.run, &alert.job) {
+            (Some(run), Some(job)) => web.link(&["runs", &run.to_string(), "jobs", job]),
+            (Some(run), None) => web.link(&["runs", &run.to_string()]),
+            (None, _) => web.link(&["schedules"]),
+        });
         if let (Some(run), Some(job), Some(_)) = (alert.run, &alert.job, alert.attempt)
             && let Ok(attempt) = self.attempt_key(run, job, alert.attempt).await
         {

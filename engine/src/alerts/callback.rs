@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::http;
 use super::outbox::Fault;
+use crate::home::host_name;
 use crate::machine::{Notice, Run};
 use crate::runs::rows;
 use crate::{Engine, Error, Result, RunId};
@@ -90,7 +91,7 @@ impl Callback {
 
         let server = engine.config().web.public_url.as_ref().map(|url| url.authority().to_owned());
         let tokens = Tokens([
-            ("?{server}", server.unwrap_or_else(super::host_name)),
+            ("?{server}", server.unwrap_or_else(host_name)),
             ("?{project}", spec.project_name),
             ("?{flow}", spec.flow),
             ("?{executionId}", run.to_string()),

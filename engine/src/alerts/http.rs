@@ -28,7 +28,7 @@ pub(super) fn web_address(text: &str) -> Result<Url, String> {
     }
 }
 
-pub(super) fn percent_encoded(text: &str) -> String {
+pub(crate) fn percent_encoded(text: &str) -> String {
     utf8_percent_encode(text, RESERVED).to_string()
 }
 

@@ -18,6 +18,7 @@ use super::outbox::Fault;
 use super::settings::Hidden;
 use super::{Alert, Event};
 use crate::Error;
+use crate::home::host_name;
 use crate::options::MailOptions;
 
 const LONGEST_TEXT: usize = 64 << 10;
@@ -118,7 +119,7 @@ impl MailSettings {
         let mut transport = AsyncSmtpTransport::<Tokio1Executor>::builder_dangerous(&self.host)
             .port(self.port.unwrap_or(usual_port))
             .tls(tls)
-            .hello_name(ClientId::Domain(super::host_name()));
+            .hello_name(ClientId::Domain(host_name()));
         if let Some(Hidden(password)) = &self.password {
             let user = self.user.clone().unwrap_or_else(|| self.from.email.to_string());
             transport = transport.credentials(Credentials::new(user, password.clone()));

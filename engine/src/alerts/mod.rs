@@ -16,6 +16,7 @@ use sqlx::SqliteConnection;
 
 pub(crate) use self::alert::{Alert, Event};
 use self::callback::Callback;
+pub(crate) use self::http::percent_encoded;
 pub(crate) use self::mail::check_addresses;
 use self::outbox::Message;
 pub use self::settings::AlertSettings;
@@ -164,8 +165,4 @@ pub(crate) fn wrong_addresses(job: &ProjectJob<'_>) -> Vec<Diagnostic> {
 
 fn addresses_in(list: &str) -> impl Iterator<Item = &str> {
     list.split(|c: char| c.is_whitespace() || ",;，；".contains(c)).filter(|word| !word.is_empty())
-}
-
-fn host_name() -> String {
-    rustix::system::uname().nodename().to_string_lossy().into_owned()
 }

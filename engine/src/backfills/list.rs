@@ -149,11 +149,6 @@ impl Engine {
         Ok(query.build_query_as().fetch_all(self.store().reader()).await?)
     }
 
-    pub async fn count_backfills(&self, filter: &BackfillFilter) -> Result<u64> {
-        let mut query = filter.restrict("SELECT count(*) FROM backfills");
-        Ok(query.build_query_scalar().fetch_one(self.store().reader()).await?)
-    }
-
     /// Oldest first.
     pub async fn backfill_dates(
         &self,

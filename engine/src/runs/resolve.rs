@@ -135,18 +135,12 @@ impl Surroundings<'_> {
     /// Azkaban's `azkaban.link.*` keys, which exist only when the server knows its own address.
     fn links(&self, key: &AttemptKey) -> Vec<(&'static str, String)> {
         let Some(base) = &self.config.web.public_url else { return Vec::new() };
-        let page = |segments: &[&str]| {
-            let mut url = base.clone();
-            if let Ok(mut path) = url.path_segments_mut() {
-                path.pop_if_empty().extend(segments);
-            }
-            url.to_string()
-        };
+        let page = |segments: &[&str]| self.config.web.link(segments);
         let (run, job) = (self.id.to_string(), &self.graph[key.node].id);
         let flow = ["projects", &self.spec.project_name, "flows", &self.spec.flow];
         let job_in_run = page(&["runs", &run, "jobs", job]);
         vec![
-            ("azkaban.url", page(&[]).trim_end_matches('/').to_owned()),
+            ("azkaban.url", page(&[])),
             ("azkaban.webserverhost", base.host_str().unwrap_or_default().to_owned()),
             ("azkaban.link.execution.url", page(&["runs", &run])),
             ("azkaban.link.attempt.url", format!("{job_in_run}?attempt={}", key.number)),

@@ -36,8 +36,7 @@ impl RunSpec {
 
     /// The day before the scheduled time.
     pub fn biz_date(&self) -> Date {
-        let day = self.scheduled().date();
-        day.yesterday().unwrap_or(day)
+        dagferry_flows::business_date(&self.scheduled())
     }
 
     /// The action in force: the submitter's, or else the flow's.

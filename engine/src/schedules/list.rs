@@ -51,11 +51,6 @@ impl Engine {
     pub async fn ticks(&self, id: ScheduleId, offset: u32, limit: u32) -> Result<Vec<Tick>> {
         ticks(&mut *self.store().reader().acquire().await?, id, offset, limit).await
     }
-
-    pub async fn count_ticks(&self, id: ScheduleId) -> Result<u64> {
-        let count = sqlx::query_scalar("SELECT count(*) FROM ticks WHERE schedule_id = ?");
-        Ok(count.bind(id).fetch_one(self.store().reader()).await?)
-    }
 }
 
 pub(super) async fn ticks(

@@ -62,12 +62,6 @@ impl Schedule {
     pub fn zone(&self) -> TimeZone {
         self.settings.time_zone().unwrap_or(TimeZone::UTC)
     }
-
-    /// Its next ticks.
-    pub fn upcoming(&self, count: usize) -> Vec<Moment> {
-        let Ok(calendar) = self.settings.calendar() else { return Vec::new() };
-        std::iter::successors(self.next_at, |&tick| calendar.after(tick)).take(count).collect()
-    }
 }
 
 /// The record of one scheduled time.

@@ -102,7 +102,7 @@ impl Engine {
 }
 
 fn trigger_obstacle(trigger: &Trigger) -> Option<String> {
-    let names: Vec<_> = trigger.dependencies.iter().map(|it| it.name.as_str()).collect();
+    let names = &trigger.dependencies;
     (!names.is_empty()).then(|| {
         format!(
             "{}: dagferry cannot tell when the `triggerDependencies` ({}) are met, so it does not start the \

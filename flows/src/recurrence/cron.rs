@@ -4,7 +4,6 @@
 //! because it knows no wrapped range; the days and the zone are ours, because it lacks `L`, `W` and
 //! `#`, and skips or repeats ticks when the clocks change.
 
-use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -12,7 +11,6 @@ use cron::TimeUnitSpec;
 use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::{AmbiguousOffset, TimeZone};
 use jiff::{SignedDuration, Timestamp};
-use serde::{Deserialize, Serialize};
 
 use super::days::Days;
 use super::field::{DAY_OF_MONTH, Field, HOUR, MINUTE, MONTH, QUARTZ_WEEKDAY, SECOND, YEAR};
@@ -27,11 +25,9 @@ const SHORTHANDS: [(&str, &str); 7] = [
     ("@ANNUALLY", "0 0 1 1 *"),
 ];
 
-/// A checked expression that fires on some day. It is stored as its text.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+/// A checked expression that fires on some day.
+#[derive(Debug, Clone)]
 pub struct Cron {
-    text: String,
     /// Every field but the two for days.
     times: Arc<cron::Schedule>,
     days: Days,
@@ -57,8 +53,7 @@ impl FromStr for Cron {
     type Err = CronError;
 
     fn from_str(text: &str) -> Result<Self, CronError> {
-        let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
-        let upper = text.to_ascii_uppercase();
+        let upper = text.trim().to_ascii_uppercase();
         let shorthand = SHORTHANDS.iter().find(|(name, _)| *name == upper);
         let fields: Vec<_> = shorthand.map_or(&*upper, |it| it.1).split_whitespace().collect();
         let (times, days) = match fields[..] {
@@ -72,7 +67,7 @@ impl FromStr for Cron {
             }
             _ => return Err(CronError::FieldCount(fields.len())),
         };
-        let cron = Self { text, times: Arc::new(times), days };
+        let cron = Self { times: Arc::new(times), days };
         match cron.next_wall_time(Date::constant(1969, 12, 31).to_datetime(Time::MAX)) {
             Some(_) => Ok(cron),
             None if matches!(cron.days, Days::NthWeekday { .. }) => {
@@ -97,10 +92,6 @@ fn times([second, minute, hour, month, year]: [&str; 5]) -> Result<cron::Schedul
 }
 
 impl Cron {
-    pub fn as_str(&self) -> &str {
-        &self.text
-    }
-
     /// Goes through the zone's stretches of one offset, in each of which the wall clock is steady.
     pub(super) fn next_after(&self, after: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
         let mut changes = zone.following(after).peekable();
@@ -149,30 +140,4 @@ fn to_chrono(time: DateTime) -> Option<chrono::DateTime<chrono::Utc>> {
 
 fn from_chrono(time: chrono::DateTime<chrono::Utc>) -> Option<DateTime> {
     Some(TimeZone::UTC.to_datetime(Timestamp::from_second(time.timestamp()).ok()?))
-}
-
-impl PartialEq for Cron {
-    fn eq(&self, other: &Self) -> bool {
-        self.text == other.text
-    }
-}
-
-impl fmt::Display for Cron {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text)
-    }
-}
-
-impl TryFrom<String> for Cron {
-    type Error = CronError;
-
-    fn try_from(text: String) -> Result<Self, CronError> {
-        text.parse()
-    }
-}
-
-impl From<Cron> for String {
-    fn from(cron: Cron) -> Self {
-        cron.text
-    }
 }

@@ -8,17 +8,13 @@ mod days;
 mod field;
 mod period;
 
-use std::fmt;
-
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use serde::{Deserialize, Serialize};
 
 pub use self::cron::{Cron, CronError};
 pub use period::{Period, PeriodError};
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone)]
 pub enum Recurrence {
     Cron(Cron),
     /// Azkaban's periodic schedule.
@@ -40,16 +36,6 @@ impl Recurrence {
             Self::Cron(cron) => cron.next_after(after, zone),
             Self::Every { first, period } => period.next_after(*first, after, zone),
             Self::Once(time) => Some(*time).filter(|time| *time > after),
-        }
-    }
-}
-
-impl fmt::Display for Recurrence {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Cron(cron) => cron.fmt(f),
-            Self::Every { first, period } => write!(f, "every {period} from {first}"),
-            Self::Once(time) => write!(f, "once at {time}"),
         }
     }
 }

@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use jiff::tz::{AmbiguousOffset, TimeZone};
 use jiff::{SignedDuration, Span, Timestamp};
-use serde::{Deserialize, Serialize};
 
 const DAY: u32 = 86_400;
 
@@ -37,9 +36,8 @@ const UNITS: [Unit; 7] = [
     Unit { letter: 's', name: "second", step: Step::Seconds(1) },
 ];
 
-/// A count of one unit. It is stored as its text.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+/// A count of one unit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Period {
     count: NonZeroU32,
     unit: Unit,
@@ -119,19 +117,5 @@ impl Period {
 impl fmt::Display for Period {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}{}", self.count, self.unit.letter)
-    }
-}
-
-impl TryFrom<String> for Period {
-    type Error = PeriodError;
-
-    fn try_from(text: String) -> Result<Self, PeriodError> {
-        text.parse()
-    }
-}
-
-impl From<Period> for String {
-    fn from(period: Period) -> Self {
-        period.to_string()
     }
 }

@@ -3,12 +3,10 @@
 //! Data never enters the script: it travels in environment variables, and the script refers to
 //! them. Quoting is followed only to spell each reference rightly for the place where it stands.
 
-use serde::{Deserialize, Serialize};
-
 use super::{Atom, Text};
 
 /// What to give `sh -c`, and the environment variables that it needs.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct ShellScript {
     pub script: String,
     pub env: Vec<(String, String)>,

@@ -14,7 +14,7 @@ use crate::{Diagnostic, Flow, Node, NodeIndex, Origin, Policy, Properties};
 pub(crate) use expansion::{Cause, Expander, references};
 pub(crate) use layers::{Layers, Level};
 pub use resolved::Resolved;
-pub use time::time_properties;
+pub use time::{business_date, time_properties};
 
 /// What is known of a run before there is one.
 #[derive(Debug, Clone, Default)]

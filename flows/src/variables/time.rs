@@ -4,14 +4,20 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use jiff::ZonedDateTime;
+use jiff::civil::Date;
 
 use super::{Given, Layers, references};
 use crate::{Flow, NodeIndex, Origin, Properties, expression};
 
-/// `biz.date`, which is the day before, and the spellings of the scheduled time itself.
+/// The day before the scheduled time.
+pub fn business_date(scheduled: &ZonedDateTime) -> Date {
+    scheduled.date().yesterday().unwrap_or(scheduled.date())
+}
+
+/// `biz.date`, and the spellings of the scheduled time itself.
 pub fn time_properties(scheduled: &ZonedDateTime) -> Properties {
     let at = |format: &str| scheduled.strftime(format).to_string();
-    let business_date = scheduled.date().yesterday().unwrap_or(scheduled.date());
+    let business_date = business_date(scheduled);
     let offset = if scheduled.offset().is_zero() { "Z".to_owned() } else { at("%:z") };
     Properties::of(
         Origin::Data,

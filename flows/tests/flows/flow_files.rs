@@ -1,5 +1,3 @@
-use std::time::Duration;
-
 use crate::project::{VERSION_2, assert_found, flow, ids, loaded};
 
 const NESTED: &str = "\
@@ -189,10 +187,6 @@ fn triggers() {
     let trigger = project.flow("f").unwrap().trigger.unwrap();
     assert_eq!(project.triggers().collect::<Vec<_>>(), [("f", &trigger)]);
     assert_eq!(trigger.cron, "0 0 2 * * ?");
-    assert_eq!(trigger.max_wait, Some(Duration::from_hours(240)));
-    assert_eq!(trigger.dependencies[0].params["topic"], "t");
-    assert_found(
-        &loaded(&file("0 0 25 * * ?", "")).errors,
-        &[("f.flow:1", "needs `maxWaitMins`"), ("f.flow:5", "hour field")],
-    );
+    assert_eq!(trigger.dependencies, ["d"]);
+    assert_found(&loaded(&file("0 0 25 * * ?", "")).errors, &[("f.flow:5", "hour field")]);
 }

@@ -39,17 +39,3 @@ fn bad_periods_are_refused() {
         assert!(text.parse::<Period>().is_err(), "{text}");
     }
 }
-
-#[test]
-fn the_stored_form_is_the_text() {
-    for (recurrence, stored) in [
-        (Recurrence::cron("0 0 2 ? * 6L").unwrap(), r#"{"cron":"0 0 2 ? * 6L"}"#),
-        (
-            every("1M", "2024-01-31T06:00Z"),
-            r#"{"every":{"first":"2024-01-31T06:00:00Z","period":"1M"}}"#,
-        ),
-    ] {
-        assert_eq!(serde_json::to_string(&recurrence).unwrap(), stored);
-        assert_eq!(serde_json::from_str::<Recurrence>(stored).unwrap(), recurrence);
-    }
-}

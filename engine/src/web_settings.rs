@@ -4,6 +4,8 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use url::Url;
 
+use crate::alerts::percent_encoded;
+
 /// The `[web]` section of `dagferry.toml`.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -26,12 +28,13 @@ impl WebSettings {
         self.public_url.as_ref().map_or("", |url| url.path().trim_end_matches('/'))
     }
 
-    /// The full address of a page such as `/runs/7`, for use outside the browser.
-    pub fn link(&self, path: &str) -> String {
-        match &self.public_url {
-            Some(url) => format!("{}{path}", url.as_str().trim_end_matches('/')),
-            None => format!("http://{}{path}", self.listen),
-        }
+    /// The full address of a page such as `["runs", "7"]`, for use outside the browser.
+    pub(crate) fn link(&self, segments: &[&str]) -> String {
+        let root = match &self.public_url {
+            Some(url) => url.as_str().trim_end_matches('/').to_owned(),
+            None => format!("http://{}", self.listen),
+        };
+        segments.iter().fold(root, |link, segment| link + "/" + &percent_encoded(segment))
     }
 }
 
