@@ -5,6 +5,8 @@ mod printing;
 
 mod commands;
 mod diagnostics;
+mod local_project;
+mod report;
 mod setup;
 
 use std::process::ExitCode;

@@ -72,6 +72,18 @@ pub(crate) fn start_logging(level: Level, format: LogFormat) {
     tracing_subscriber::registry().with(lines.with_filter(targets)).init();
 }
 
+/// Who is running this command.
+pub(crate) fn user_name() -> String {
+    whoami::username().unwrap_or_else(|_| "unknown".into())
+}
+
+/// The first line of standard input, without the byte-order mark that an editor may have added.
+pub(crate) fn piped_password() -> anyhow::Result<String> {
+    let line = std::io::stdin().lines().next().transpose();
+    let line = line.context("cannot read the password as UTF-8 text from standard input")?;
+    Ok(line.unwrap_or_default().trim_start_matches('\u{feff}').to_owned())
+}
+
 /// Parses `-p KEY=VALUE`.
 pub(crate) fn key_value(text: &str) -> Result<(String, String), &'static str> {
     let (key, value) =

@@ -1,12 +1,12 @@
 //! `dagferry check`: every fault of a project, without running or connecting to anything.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Context;
-use dagferry_engine::{Config, Home, check_project};
+use dagferry_engine::{Config, Home};
 use dagferry_executors::{LocalExecutor, sync_diagnostic};
 use dagferry_flows::{
     Diagnostic, FlowSummary, Given, Loaded, Origin, Project, Properties, limits, time_properties,
@@ -15,8 +15,9 @@ use dagferry_sync as sync;
 use serde::Serialize;
 
 use super::BAD_INPUT;
-use crate::diagnostics;
+use crate::printing::deliver;
 use crate::setup::key_value;
+use crate::{diagnostics, local_project};
 
 /// Checks a project folder, a zip, or one sync job file. Connects to nothing.
 #[derive(clap::Args)]
@@ -69,11 +70,8 @@ impl Args {
                 None => report.summary(),
             }
         };
-        match io::stdout().write_all(output.as_bytes()) {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-            _ if errors.is_empty() => Ok(ExitCode::SUCCESS),
-            _ => Ok(ExitCode::from(BAD_INPUT)),
-        }
+        deliver([output])?;
+        Ok(if errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::from(BAD_INPUT) })
     }
 
     /// The findings, and the folder from which their files are named.
@@ -86,25 +84,11 @@ impl Args {
         let given = Given { server: home.global_properties()?, parameters };
 
         let path = self.path.as_path();
-        let suffix = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        let checked = match suffix.as_str() {
-            _ if path.is_dir() => Ok((path, check_project(path, &given, &executor))),
-            "zip" => File::open(path)
-                .map_err(unreadable)
-                .and_then(|zip| dagferry_flows::unpack(zip, scratch))
-                .map(|()| (scratch, check_project(scratch, &given, &executor))),
-            "job" | "properties" | "flow" | "project" => {
-                Err(Diagnostic::at(None, "this is one file of a project")
-                    .with_help("name its folder"))
-            }
-            _ => check_sync_job(path, &given).map(|loaded| (Path::new(""), loaded)),
-        };
-        Ok(checked.unwrap_or_else(|mut error| {
-            if error.file.is_empty() {
-                error.file = path.display().to_string();
-            }
-            (scratch, Loaded { project: None, errors: vec![error], warnings: Vec::new() })
-        }))
+        if local_project::seems_one(path) {
+            return Ok(local_project::check(path, scratch, &given, &executor));
+        }
+        let checked = check_sync_job(path, &given);
+        Ok((Path::new(""), checked.unwrap_or_else(|fault| local_project::refused(path, fault))))
     }
 
     fn graphs(&self, project: &Project, format: GraphFormat) -> anyhow::Result<String> {

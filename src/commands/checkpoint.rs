@@ -1,20 +1,13 @@
 //! `dagferry checkpoint`: the positions of an incremental sync job.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
-use std::time::Duration;
 
-use anyhow::{Context, anyhow};
-use dagferry_sync::{CheckpointRequest, ErrorKind, Job, JobSource, Level, Observer, Position};
-use dagferry_sync::{Error, Registry, RunOptions};
+use dagferry_sync::{CheckpointRequest, Position};
 use serde_json::json;
-use tokio_util::sync::CancellationToken;
 
-use super::client::report::{Column, Report, table};
-use super::sync::job_file;
-use super::sync::variables::Variables;
-use crate::diagnostics::printable;
+use super::sync::job_args::{JobArgs, quiet_options};
+use crate::report::{Column, Report, table};
 
 const COLUMNS: &[Column] = &[
     ("SOURCE", "/source"),
@@ -57,19 +50,6 @@ enum Action {
     },
 }
 
-#[derive(clap::Args)]
-pub(super) struct JobArgs {
-    /// The job file
-    #[arg(value_name = "JOB")]
-    pub(super) location: String,
-    /// Variables for the job file, as for `sync`
-    #[arg(short, long, allow_hyphen_values = true)]
-    params: Vec<String>,
-    /// Print one JSON object
-    #[arg(long)]
-    json: bool,
-}
-
 impl Args {
     pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
         let (args, request) = match self.action {
@@ -81,43 +61,7 @@ impl Args {
         };
         // No row is moved, so none is dirty.
         let outcome = args.load()?.manage_checkpoints(request, quiet_options(PathBuf::new()));
-        conclude(outcome.error, || report(&outcome.positions), &args)
-    }
-}
-
-/// Only warnings are printed.
-pub(super) fn quiet_options(dirty_file: PathBuf) -> RunOptions {
-    RunOptions {
-        observer: Arc::new(Warnings),
-        cancellation: CancellationToken::new(),
-        dirty_file,
-        progress_every: Duration::from_secs(3600),
-    }
-}
-
-pub(super) fn conclude(
-    error: Option<Error>,
-    report: impl FnOnce() -> Report,
-    args: &JobArgs,
-) -> anyhow::Result<ExitCode> {
-    match error {
-        Some(error) if error.kind() == ErrorKind::BadJob => Err(error.into()),
-        Some(error) => {
-            eprintln!("error: {}", printable(&error.to_string()));
-            Ok(ExitCode::FAILURE)
-        }
-        None => report().print(args.json),
-    }
-}
-
-impl JobArgs {
-    pub(super) fn load(&self) -> anyhow::Result<Job> {
-        let (file, variables) =
-            (job_file::name(&self.location), Variables::from_flags(&[], &self.params)?);
-        let text = job_file::read(&self.location).with_context(|| format!("cannot read {file}"))?;
-        let variables = &|name: &str| variables.get(name);
-        let source = JobSource { file: &file, text: &text, base: Path::new(""), variables };
-        Job::parse(&source, &Registry::builtin()).map_err(|findings| anyhow!("{findings}"))
+        args.conclude(outcome.error, || report(&outcome.positions))
     }
 }
 
@@ -129,14 +73,4 @@ fn report(positions: &[Position]) -> Report {
     };
     let rows: Vec<_> = positions.iter().map(row).collect();
     Report::new(table(&rows, COLUMNS), json!({ "positions": positions }))
-}
-
-struct Warnings;
-
-impl Observer for Warnings {
-    fn log(&self, level: Level, message: &str) {
-        if level >= Level::Warn {
-            eprintln!("warning: {}", printable(message));
-        }
-    }
 }

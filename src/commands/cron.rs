@@ -1,12 +1,13 @@
 //! `dagferry cron`: when an expression fires.
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::{Context, bail};
 use dagferry_flows::Recurrence;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, civil};
+
+use crate::printing::deliver;
 
 /// Prints the next times at which a cron expression fires.
 #[derive(clap::Args)]
@@ -42,12 +43,8 @@ impl Args {
         let Some(first) = next(&after) else {
             bail!("the cron expression's year field has no time after {:.0}", local(after));
         };
-        let mut out = io::stdout().lock();
-        let mut ticks = std::iter::successors(Some(first), next).take(self.count);
-        match ticks.try_for_each(|tick| writeln!(out, "{}", local(tick))) {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-            _ => Ok(ExitCode::SUCCESS),
-        }
+        let ticks = std::iter::successors(Some(first), next).take(self.count);
+        deliver(ticks.map(|tick| format!("{}\n", local(tick)))).map(|()| ExitCode::SUCCESS)
     }
 }
 

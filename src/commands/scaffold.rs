@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::{env, fs, io};
+use std::{env, fs};
 
 use anyhow::Context;
 use dagferry_sync::ErrorKind;
@@ -8,6 +8,7 @@ use dagferry_sync::database::Login;
 use dagferry_sync::scaffold::{Project, Request, StoredAs, scaffold};
 
 use super::BAD_INPUT;
+use crate::setup::piped_password;
 
 /// Writes a project that loads a database's tables into daily partitions
 #[derive(clap::Args)]
@@ -47,7 +48,7 @@ impl Args {
             return Ok(BAD_INPUT.into());
         }
         let password = match self.password_stdin {
-            true => io::stdin().lines().next().transpose()?.unwrap_or_default(),
+            true => piped_password()?,
             false => String::new(),
         };
         let user = self.user.unwrap_or_default();

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::Context;
 use dagferry_engine::secrets::LONGEST_VALUE;
 
-use crate::setup::{HomeArg, block_on, open_engine};
+use crate::setup::{HomeArg, block_on, open_engine, user_name};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -33,7 +33,7 @@ enum Action {
 impl Args {
     pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
         let home = self.home.existing()?;
-        let user = whoami::username().unwrap_or_else(|_| "unknown".into());
+        let user = user_name();
         block_on(async {
             let engine = open_engine(home).await?;
             let (Action::Set { project, .. }

@@ -2,12 +2,12 @@
 
 mod console;
 mod fallback;
-pub(super) mod job_file;
+pub(super) mod job_args;
+mod job_file;
 mod report_file;
 mod signals;
-pub(super) mod variables;
+mod variables;
 
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{self, ExitCode};
 use std::sync::Arc;
@@ -19,6 +19,7 @@ use self::console::Console;
 use self::fallback::Fallback;
 use self::report_file::ReportFile;
 use self::variables::Variables;
+use crate::printing::deliver;
 
 const FAILED: u8 = 1;
 const SIGNALLED: u8 = 143;
@@ -160,11 +161,10 @@ fn print_template(
             Some(fallback) => fallback.take_over(&format!("{reader} or {writer}"), console),
             None => error,
         })?;
-    let mut out = io::stdout().lock();
+    let mut text = Vec::new();
     let indented = serde_json::ser::PrettyFormatter::with_indent(b"    ");
-    template.serialize(&mut serde_json::Serializer::with_formatter(&mut out, indented))?;
-    writeln!(out)?;
-    Ok(ExitCode::SUCCESS)
+    template.serialize(&mut serde_json::Serializer::with_formatter(&mut text, indented))?;
+    deliver([&text[..], b"\n"]).map(|()| ExitCode::SUCCESS)
 }
 
 /// Not in the current folder, which may be one that a job reads.

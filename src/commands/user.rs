@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::{Context, bail, ensure};
 use dagferry_engine::access::{ADMIN_ROLE, Access, Membership};
 
-use crate::setup::{HomeArg, block_on, open_engine};
+use crate::setup::{HomeArg, block_on, open_engine, piped_password};
 
 /// Manages the users of a home, whether or not its server is running
 #[derive(clap::Args)]
@@ -112,7 +112,7 @@ impl Action {
 impl PasswordSource {
     fn read(&self) -> anyhow::Result<String> {
         if self.password_stdin {
-            return Ok(io::stdin().lines().next().transpose()?.unwrap_or_default());
+            return piped_password();
         }
         let terminal = console::Term::stderr();
         if !terminal.is_term() || !io::stdin().is_terminal() {

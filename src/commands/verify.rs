@@ -5,10 +5,10 @@ use std::process::ExitCode;
 use dagferry_sync::{Comparison, Mending, VerifyRequest};
 use serde_json::json;
 
-use super::checkpoint::{JobArgs, conclude, quiet_options};
-use super::client::report::Report;
 use super::sync::default_dirty_file;
+use super::sync::job_args::{JobArgs, quiet_options};
 use crate::diagnostics::printable;
+use crate::report::Report;
 
 /// Compares a sync job's target table with its source. Exits 1 if differences are left
 #[derive(clap::Args)]
@@ -36,7 +36,7 @@ impl Args {
         let request = VerifyRequest { mending, target_filter: self.target_where };
         let options = quiet_options(default_dirty_file(&self.job.location));
         let outcome = self.job.load()?.verify(request, options);
-        conclude(outcome.error, || report(&outcome.comparison.unwrap_or_default()), &self.job)
+        self.job.conclude(outcome.error, || report(&outcome.comparison.unwrap_or_default()))
     }
 }
 

@@ -5,6 +5,7 @@ mod commands;
 mod control;
 mod crashes;
 mod cron;
+mod endings;
 mod example;
 mod homes;
 mod job_types;

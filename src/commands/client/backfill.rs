@@ -7,10 +7,10 @@ use indicatif::{ProgressBar, ProgressStyle};
 use jiff::civil::Date;
 use serde_json::{Value, json};
 
-use super::report::{Column, Report, cell, table};
 use super::runs::Search;
 use super::server::{POLL, Server, patiently};
 use super::submit::{Choices, Target};
+use crate::report::{Column, Report, cell, table};
 
 const BACKFILL_COLUMNS: [Column; 10] = [
     ("BACKFILL", "/id"),

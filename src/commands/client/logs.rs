@@ -8,9 +8,9 @@ use reqwest::Method;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::report::Report;
 use super::server::{POLL, Server, Trouble, patiently, send};
 use crate::diagnostics::printable;
+use crate::report::Report;
 
 /// A line that is longer is printed in pieces, and not held until it ends.
 const LONGEST_LINE: usize = 4 << 20;

@@ -3,7 +3,6 @@
 mod backfill;
 mod logs;
 mod pool;
-pub(super) mod report;
 mod runs;
 mod schedule;
 pub(super) mod server;
@@ -12,8 +11,11 @@ pub(super) mod upload;
 
 use std::process::ExitCode;
 
-use self::report::Report;
-use self::server::{Server, ServerArgs};
+use self::server::{Server, ServerArgs, Trouble};
+use super::BAD_INPUT;
+use crate::diagnostics;
+use crate::printing::unless_piped;
+use crate::report::{Report, print_refusal};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -89,7 +91,21 @@ impl<T: clap::Args> Remote<T> {
     ) -> anyhow::Result<ExitCode> {
         match self.server.connect().and_then(|server| perform(self.args, &server)) {
             Ok(report) => report.print(self.json),
-            Err(error) => report::refuse(error, self.json),
+            Err(error) => refuse(error, self.json),
         }
     }
+}
+
+fn refuse(error: anyhow::Error, json: bool) -> anyhow::Result<ExitCode> {
+    let Err(error) = unless_piped(error) else { return Ok(ExitCode::SUCCESS) };
+    let faults = match error.downcast_ref() {
+        Some(Trouble::Refused(_, refusal)) if !refusal.errors.is_empty() => Some(refusal),
+        _ => None,
+    };
+    if json {
+        print_refusal(&error, faults.map(|it| &it.errors[..]));
+    }
+    let Some(faults) = faults else { return Err(error) };
+    diagnostics::print(None, &faults.errors, &faults.warnings);
+    Ok(ExitCode::from(BAD_INPUT))
 }

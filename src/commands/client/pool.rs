@@ -1,7 +1,7 @@
 use serde_json::json;
 
-use super::report::{Column, Report};
 use super::server::Server;
+use crate::report::{Column, Report};
 
 const COLUMNS: [Column; 5] = [
     ("POOL", "/name"),

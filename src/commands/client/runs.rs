@@ -3,8 +3,8 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::report::{Column, Report, cell, table};
 use super::server::Server;
+use crate::report::{Column, Report, cell, table};
 
 const RUN_COLUMNS: [Column; 8] = [
     ("RUN", "/id"),

@@ -4,10 +4,10 @@ use jiff::Timestamp;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::report::{Column, Report, table};
 use super::runs::Search;
 use super::server::{Server, fetch};
 use super::submit::{Choices, Overlap, Target};
+use crate::report::{Column, Report, table};
 
 const SCHEDULE_COLUMNS: [Column; 12] = [
     ("SCHEDULE", "/id"),

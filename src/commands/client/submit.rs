@@ -11,9 +11,9 @@ use jiff::civil::Date;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::report::{Report, cell};
 use super::runs::{headline, jobs_of, with_jobs};
 use super::server::{Server, Trouble, fetch, patiently};
+use crate::report::{Report, cell};
 use crate::setup::key_value;
 
 #[derive(clap::Args)]

@@ -12,9 +12,9 @@ use serde_json::{Value, json};
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
-use super::report::Report;
 use super::server::{Server, TRANSFER_TIME, fetch};
 use crate::diagnostics;
+use crate::report::Report;
 
 const HISTORY_FOLDERS: [&str; 3] = [".git", ".hg", ".svn"];
 

@@ -4,18 +4,18 @@ mod project;
 mod schedules;
 mod source;
 
-use std::io;
 use std::process::ExitCode;
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use self::source::Source;
 use super::client::Remote;
-use super::client::report::{Report, cell};
 use super::client::server::Server;
 use crate::diagnostics::printable;
+use crate::report::{Report, cell};
+use crate::setup::piped_password;
 
 /// Copies projects, permissions, schedules and SLAs from an Azkaban server. Schedules arrive paused
 #[derive(clap::Args)]
@@ -88,7 +88,8 @@ impl Import {
         let user = cell(&target.get::<Value>(&["me"])?, "/name");
         let zone = self.zone.unwrap_or(cell(&target.get::<Value>(&["server"])?, "/zone"));
         schedules::zone_named(&zone)?;
-        let password = io::stdin().lines().next().context("standard input has no password")??;
+        let password = piped_password()?;
+        anyhow::ensure!(!password.is_empty(), "standard input has no password");
         let source = Source::log_in(&self.from, &self.user, &password)?;
 
         let mut projects = source.projects()?;

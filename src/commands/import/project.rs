@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::source::{Grant, JobInfo, Node, Project};
 use super::{Outcome, Passage};
-use crate::commands::client::report::cell;
 use crate::commands::client::upload::send_zip;
+use crate::report::cell;
 
 /// How the name of an imported zip begins, by which a later import knows its own work.
 const IMPORTED: &str = "imported-";

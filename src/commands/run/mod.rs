@@ -10,8 +10,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, bail};
 use dagferry_engine::{
-    Config, Control, Engine, Error, FailureAction, Home, Rerun, RunDetail, RunFilter, RunId,
-    RunOptions, Selection, Status, Submission, When,
+    Config, Control, Engine, Error, FailureAction, Home, IoContext, Rerun, RunDetail, RunFilter,
+    RunId, RunOptions, Selection, Status, Submission, When,
 };
 use dagferry_executors::LocalExecutor;
 use dagferry_flows::{Given, Origin, Properties};
@@ -20,7 +20,7 @@ use tempfile::TempDir;
 
 use self::progress::Interrupts;
 use self::project::LocalProject;
-use crate::setup::{self, LogFormat, key_value};
+use crate::setup::{self, LogFormat, key_value, user_name};
 
 /// Runs a flow to its end
 #[derive(clap::Args)]
@@ -90,8 +90,7 @@ impl Args {
     async fn run_project(&self, path: &Path) -> anyhow::Result<ExitCode> {
         let temporary = TempDir::with_prefix("dagferry-")?;
         let home = Home::at(self.home.as_deref().unwrap_or(temporary.path()))?;
-        let mut config = Config::load(&home)?;
-        config.jobs.parallel = config.jobs.parallel.max(self.parallel.unwrap_or(NonZeroU32::MIN));
+        let config = config_for(&home, self.parallel)?;
         let executor = LocalExecutor::new(&home, &config);
         let given = Given {
             server: home.global_properties()?,
@@ -121,44 +120,35 @@ impl Args {
         let detail = self.see_through(&engine, run, interrupts).await?;
         match reason_to_keep(&detail, &home) {
             Some(reason) => eprintln!("{} is kept: {reason}", root.display()),
-            None => std::fs::remove_dir_all(&root)
-                .with_context(|| format!("cannot remove {}", root.display()))?,
+            None => tidy_up(std::fs::remove_dir_all(&root).at(&root)),
         }
         Ok(status_of(&detail))
     }
 
     async fn run_earlier(&self) -> anyhow::Result<ExitCode> {
         let home = Home::existing(self.home.as_deref().context("give --home")?)?;
-        let (config, interrupts) = (Config::load(&home)?, Interrupts::catch()?);
-        let engine = if self.again {
-            start_idle_engine(home, config).await?
-        } else {
-            setup::start_engine(home, config).await?
+        let interrupts = Interrupts::catch()?;
+        let start = async |parallel| match (config_for(&home, parallel)?, self.again) {
+            (config, true) => start_idle_engine(home.clone(), config).await,
+            (config, false) => setup::start_engine(home.clone(), config).await,
         };
-        let last = match engine.runs(&unfinished(), 0, 1).await?.pop() {
-            Some(run) => run,
-            None => engine
-                .runs(&RunFilter::default(), 0, 1)
-                .await?
-                .pop()
-                .context("no run was started in this home")?,
-        };
-        if let Some(zip) = &self.path
-            && !zip.is_dir()
-        {
-            anyhow::ensure!(last.version.is_some(), "run {} was of a folder, not a zip", last.id);
-            project::upload(&engine, last.project_id, zip, &user()).await?;
+        let mut engine = start(None).await?;
+        let last = last_run(&engine).await?;
+        // An engine's limit is fixed at its start, before it can tell what the run was given.
+        if last.spec.options.parallel > Some(engine.config().jobs.parallel) {
+            engine.shut_down().await?;
+            engine = start(last.spec.options.parallel).await?;
         }
-        let run = if self.again {
-            engine
-                .rerun(last.id, Rerun { from: self.from.clone(), skip: self.skip.clone() }, &user())
-                .await?
-        } else {
-            if last.status == Status::Paused {
-                engine.control(last.id, Control::Resume).await?;
-            }
-            last.id
-        };
+        if let Some(path) = &self.path {
+            project::mend(&engine, &last, path).await?;
+        }
+        let mut run = last.run.id;
+        if self.again {
+            let rerun = Rerun { from: self.from.clone(), skip: self.skip.clone() };
+            run = engine.rerun(run, rerun, &user_name()).await?;
+        } else if last.run.status == Status::Paused {
+            engine.control(run, Control::Resume).await?;
+        }
         Ok(status_of(&self.see_through(&engine, run, interrupts).await?))
     }
 
@@ -174,7 +164,7 @@ impl Args {
             when: self.date.map_or(When::Now, When::Date),
             selection: Selection { only: self.only.clone(), from: self.from.clone() },
             options,
-            ..Submission::new(dagferry_engine::ProjectId(0), flow, user())
+            ..Submission::new(dagferry_engine::ProjectId(0), flow, user_name())
         }
     }
 
@@ -186,7 +176,7 @@ impl Args {
     ) -> anyhow::Result<RunDetail> {
         let detail = progress::follow(engine, run, interrupts, self.verbose).await?;
         summary::ended(engine, &detail, self.json).await?;
-        engine.shut_down().await?;
+        tidy_up(engine.shut_down().await);
         Ok(detail)
     }
 }
@@ -227,10 +217,27 @@ fn status_of(detail: &RunDetail) -> ExitCode {
     if detail.run.status == Status::Succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-fn unfinished() -> RunFilter {
-    RunFilter { unfinished: true, ..RunFilter::default() }
+/// The unfinished run, or else the newest.
+async fn last_run(engine: &Engine) -> anyhow::Result<RunDetail> {
+    for unfinished in [true, false] {
+        let filter = RunFilter { unfinished, ..RunFilter::default() };
+        if let Some(run) = engine.runs(&filter, 0, 1).await?.pop() {
+            return Ok(engine.run_detail(run.id).await?);
+        }
+    }
+    bail!("no run was started in this home")
 }
 
-fn user() -> String {
-    whoami::username().unwrap_or_else(|_| "unknown".into())
+/// The home's settings, with room for as many jobs as `--parallel` asks for.
+fn config_for(home: &Home, parallel: Option<NonZeroU32>) -> anyhow::Result<Config> {
+    let mut config = Config::load(home)?;
+    config.jobs.parallel = config.jobs.parallel.max(parallel.unwrap_or(NonZeroU32::MIN));
+    Ok(config)
+}
+
+/// The run's end has been told, and a script must not take a fault after it for a reason to repeat it.
+fn tidy_up(outcome: Result<(), Error>) {
+    if let Err(error) = outcome {
+        eprintln!("warning: cannot tidy up after the run: {error}");
+    }
 }

@@ -4,14 +4,15 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::bail;
+use dagferry_engine::executor::ProjectFiles;
 use dagferry_engine::{
-    Config, Engine, Error, Executor, IoContext, Preview, ProjectId, RunId, Submission,
-    check_project,
+    Config, Engine, Error, Executor, IoContext, Preview, ProjectId, RunDetail, RunId, Submission,
 };
-use dagferry_flows::{Diagnostic, Given, Loaded};
+use dagferry_flows::{Given, Loaded};
 use tempfile::TempDir;
 
-use crate::diagnostics;
+use crate::setup::user_name;
+use crate::{diagnostics, local_project};
 
 pub(super) struct LocalProject {
     path: PathBuf,
@@ -26,33 +27,16 @@ impl LocalProject {
         given: &Given,
         executor: &dyn Executor,
     ) -> anyhow::Result<Self> {
-        if path.is_file() && path.extension().is_some_and(|it| it == "job" || it == "flow") {
-            bail!("{} is one file of a project; name its folder", path.display());
-        }
-        let mut project =
-            Self { path: path.canonicalize().at(path)?, unpacked: None, flows: Vec::new() };
-        let unpacked = if project.path.is_dir() {
-            Ok(())
-        } else {
-            let folder = project.unpacked.insert(TempDir::with_prefix("dagferry-")?);
-            dagferry_flows::unpack(File::open(path).at(path)?, folder.path())
-        };
-        let Loaded { project: loaded, errors, warnings } = match unpacked {
-            Ok(()) => check_project(project.root(), given, executor),
-            Err(fault) => {
-                let file =
-                    if fault.file.is_empty() { path.display().to_string() } else { fault.file };
-                Loaded {
-                    project: None,
-                    errors: vec![Diagnostic { file, ..fault }],
-                    warnings: Vec::new(),
-                }
-            }
-        };
-        diagnostics::print(Some(project.root()), &errors, &warnings);
-        let loaded = loaded.ok_or(super::summary::Printed(errors))?;
-        project.flows = loaded.flows().into_iter().map(|flow| flow.name).collect();
-        Ok(project)
+        let scratch = TempDir::with_prefix("dagferry-")?;
+        let (root, Loaded { project, errors, warnings }) =
+            local_project::check(path, scratch.path(), given, executor);
+        diagnostics::print(Some(root), &errors, &warnings);
+        let flows = project.ok_or(super::summary::Printed(errors))?.flows();
+        Ok(Self {
+            path: path.canonicalize().at(path)?,
+            unpacked: (!path.is_dir()).then_some(scratch),
+            flows: flows.into_iter().map(|flow| flow.name).collect(),
+        })
     }
 
     pub(super) fn flow_named(&self, wanted: Option<&str>) -> anyhow::Result<String> {
@@ -109,12 +93,22 @@ impl LocalProject {
     }
 }
 
-pub(super) async fn upload(
-    engine: &Engine,
-    project: ProjectId,
-    zip: &Path,
-    user: &str,
-) -> Result<(), Error> {
+async fn upload(engine: &Engine, project: ProjectId, zip: &Path, user: &str) -> Result<(), Error> {
     let file_name = zip.file_name().unwrap_or_default().to_string_lossy();
     engine.upload(project, File::open(zip).at(zip)?, &file_name, user).await.map(drop)
+}
+
+/// Makes `path` what a repeat of this run will use, or says why it cannot be.
+pub(super) async fn mend(engine: &Engine, run: &RunDetail, path: &Path) -> anyhow::Result<()> {
+    let (id, whole) = (run.run.id, path.canonicalize().at(path)?);
+    match &run.spec.files {
+        ProjectFiles::Folder(folder) if *folder == whole => Ok(()),
+        ProjectFiles::Folder(folder) => {
+            bail!("run {id} was of the folder {}, and runs again only there", folder.display())
+        }
+        ProjectFiles::Version(_) if whole.is_dir() => {
+            bail!("run {id} was of a zip; name the mended zip, not a folder")
+        }
+        ProjectFiles::Version(_) => Ok(upload(engine, run.spec.project, path, &user_name()).await?),
+    }
 }

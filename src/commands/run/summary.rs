@@ -9,7 +9,9 @@ use dagferry_engine::executor::Artifact;
 use dagferry_engine::{Engine, Error, Preview, RunDetail, Status};
 use dagferry_executors::LocalExecutor;
 use dagferry_flows::Diagnostic;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, json};
+
+use crate::report::print_refusal;
 
 const FAILURES_SHOWN: usize = 3;
 const LOG_BYTES_SHOWN: usize = 2000;
@@ -100,14 +102,15 @@ pub(super) fn dry_run(jobs: &[Preview], json: bool) -> anyhow::Result<ExitCode> 
 #[error("nothing was run, since the project has errors")]
 pub(super) struct Printed(pub(super) Vec<Diagnostic>);
 
-/// With `--json`, a refusal is one object too.
 pub(super) fn refuse(error: anyhow::Error, json: bool) -> anyhow::Result<ExitCode> {
     if json {
-        let errors: Value = match (error.downcast_ref(), error.downcast_ref()) {
-            (Some(Printed(errors)), _) | (_, Some(Error::Rejected { errors, .. })) => json!(errors),
-            _ => json!([{ "message": format!("{error:#}") }]),
+        let faults = match (error.downcast_ref(), error.downcast_ref()) {
+            (Some(Printed(errors)), _) | (_, Some(Error::Rejected { errors, .. })) => {
+                Some(&errors[..])
+            }
+            _ => None,
         };
-        println!("{}", json!({ "errors": errors }));
+        print_refusal(&error, faults);
     }
     Err(error)
 }

@@ -1,16 +1,15 @@
 //! What a command has to say, for people and for scripts.
 
-use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
 use console::{Alignment, measure_text_width, pad_str};
+use dagferry_flows::Diagnostic;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
-use super::server::Trouble;
-use crate::commands::BAD_INPUT;
-use crate::diagnostics::{self, printable};
+use crate::diagnostics::printable;
+use crate::printing::deliver;
 
 pub(crate) struct Report {
     json: Value,
@@ -26,7 +25,7 @@ impl Report {
         Self { json, text: text.into(), failed: false }
     }
 
-    pub(super) fn list(items: Vec<Value>, columns: &[Column], when_empty: &str) -> Self {
+    pub(crate) fn list(items: Vec<Value>, columns: &[Column], when_empty: &str) -> Self {
         let text = if items.is_empty() { when_empty.to_owned() } else { table(&items, columns) };
         Self::new(text, json!({ "items": items }))
     }
@@ -39,32 +38,16 @@ impl Report {
     pub(crate) fn print(self, json: bool) -> anyhow::Result<ExitCode> {
         let output = if json { self.json.to_string() } else { self.text };
         if !output.is_empty() {
-            writeln!(io::stdout(), "{output}").or_else(|error| unless_piped(error.into()))?;
+            deliver([output + "\n"])?;
         }
         Ok(if self.failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }
 }
 
-/// It is no fault when the reader of a pipe has seen enough.
-fn unless_piped(error: anyhow::Error) -> anyhow::Result<()> {
-    let is_piped =
-        error.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == ErrorKind::BrokenPipe);
-    if is_piped { Ok(()) } else { Err(error) }
-}
-
-pub(super) fn refuse(error: anyhow::Error, json: bool) -> anyhow::Result<ExitCode> {
-    let Err(error) = unless_piped(error) else { return Ok(ExitCode::SUCCESS) };
-    let faults = match error.downcast_ref() {
-        Some(Trouble::Refused(_, refusal)) if !refusal.errors.is_empty() => Some(refusal),
-        _ => None,
-    };
-    if json {
-        let plain = json!([{ "message": format!("{error:#}") }]);
-        println!("{}", json!({ "errors": faults.map_or(plain, |it| json!(it.errors)) }));
-    }
-    let Some(faults) = faults else { return Err(error) };
-    diagnostics::print(None, &faults.errors, &faults.warnings);
-    Ok(ExitCode::from(BAD_INPUT))
+/// With `--json`, a refusal is one object too: the faults in a project's files, or else the error.
+pub(crate) fn print_refusal(error: &anyhow::Error, faults: Option<&[Diagnostic]>) {
+    let plain = json!([{ "message": format!("{error:#}") }]);
+    println!("{}", json!({ "errors": faults.map_or(plain, |faults| json!(faults)) }));
 }
 
 /// A value of a reply, fit for a terminal.

@@ -1,0 +1,52 @@
+//! A project that is named on the command line: a folder, or a zip.
+
+use std::fs::File;
+use std::path::Path;
+
+use dagferry_engine::{Executor, check_project};
+use dagferry_flows::{Diagnostic, Given, Loaded};
+
+const FILES_OF_A_PROJECT: [&str; 4] = ["job", "properties", "flow", "project"];
+
+/// Whether the path is a folder, or is named as a zip or as one file of a project.
+pub(crate) fn seems_one(path: &Path) -> bool {
+    path.is_dir() || has_suffix(path, &["zip"]) || has_suffix(path, &FILES_OF_A_PROJECT)
+}
+
+/// The folder from which the findings' files are named, and the findings. A zip is unpacked into `scratch`.
+pub(crate) fn check<'a>(
+    path: &'a Path,
+    scratch: &'a Path,
+    given: &Given,
+    executor: &dyn Executor,
+) -> (&'a Path, Loaded) {
+    if path.is_dir() {
+        return (path, check_project(path, given, executor));
+    }
+    match unpack(path, scratch) {
+        Ok(()) => (scratch, check_project(scratch, given, executor)),
+        Err(fault) => (scratch, refused(path, fault)),
+    }
+}
+
+/// A fault that lies in no one file is named after `path`.
+pub(crate) fn refused(path: &Path, mut fault: Diagnostic) -> Loaded {
+    if fault.file.is_empty() {
+        fault.file = path.display().to_string();
+    }
+    Loaded { project: None, errors: vec![fault], warnings: Vec::new() }
+}
+
+fn unpack(path: &Path, into: &Path) -> Result<(), Diagnostic> {
+    let fault = |message: String, help| Diagnostic::at(None, message).with_help(help);
+    if has_suffix(path, &FILES_OF_A_PROJECT) {
+        return Err(fault("this is one file of a project".into(), "name its folder"));
+    }
+    let unreadable =
+        |error| fault(format!("cannot be read: {error}"), "name a project folder or a zip");
+    dagferry_flows::unpack(File::open(path).map_err(unreadable)?, into)
+}
+
+fn has_suffix(path: &Path, suffixes: &[&str]) -> bool {
+    path.extension().is_some_and(|own| suffixes.iter().any(|it| own.eq_ignore_ascii_case(it)))
+}
