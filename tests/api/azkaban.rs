@@ -331,3 +331,26 @@ fn bookmarks_of_azkabans_pages_lead_to_ours() {
         assert_eq!(response.headers()["location"], ours);
     }
 }
+
+#[test]
+fn a_mask_is_not_taken_for_a_password() {
+    let script = Script::start();
+    let masked = "flow=etl&flowOverride[db.password]=******";
+    let scheduling = format!("scheduleCronFlow&projectName=p&cronExpression={FAR_OFF}&{masked}");
+    for reply in
+        [script.executor(&format!("executeFlow&project=p&{masked}")), script.schedule(&scheduling)]
+    {
+        assert!(reply["error"].as_str().unwrap().contains("hidden password"), "{reply}");
+    }
+}
+
+#[test]
+fn a_wrong_password_on_an_upload_counts_as_one_guess() {
+    let server = Server::start();
+    // Guesses are slowed from the sixth on.
+    for _ in 0..5 {
+        let form = Form::new().text("username", "admin").text("password", "wrong");
+        let form = form.part("file", Part::bytes(Vec::new()).file_name("p.zip"));
+        Answer::to(http().post(server.url("/manager")).multipart(form)).says("Incorrect Login");
+    }
+}

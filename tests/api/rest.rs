@@ -108,6 +108,11 @@ fn a_refused_zip_names_its_faults_and_versions_can_be_compared_and_restored() {
     assert_eq!(api.list("/projects/p/flows")[0]["name"], "a");
     let download = api.request(Method::GET, "/projects/p/versions/1/zip").send().unwrap();
     assert_eq!(download.bytes().unwrap(), first);
+
+    api.deploy("p", &[("b.job", "type=noop")]);
+    server.sql("DELETE FROM versions WHERE version = 2");
+    assert_eq!(api.get("/projects/p/versions/3/changes")["items"], changes);
+    api.call(Method::GET, "/projects/p/versions/1/changes", Value::Null).is(404).says("before 1");
 }
 
 #[test]
@@ -220,6 +225,35 @@ fn passwords_are_masked_and_survive_being_sent_back() {
     let number =
         api.call(Method::PUT, "/projects/p/secrets/PIN", json!({ "value": 271828 })).is(422);
     assert!(!number.text.contains("271828"), "{}", number.text);
+}
+
+#[test]
+fn a_mask_that_hides_nothing_is_refused_but_other_asterisks_are_not() {
+    let server = Server::start();
+    let api = Api::admin(&server);
+    api.deploy("p", &[("a.job", "type=noop")]);
+    let day = "2024-03-05";
+    let made = |path: &str| format!("/projects/p/flows/a/{path}");
+    for (method, path, mut body) in [
+        (Method::POST, made("runs"), json!({})),
+        (
+            Method::POST,
+            made("backfills"),
+            json!({ "first_date": day, "last_date": day, "force": true }),
+        ),
+        (Method::POST, made("schedules"), json!({ "timing": { "cron": FAR_OFF } })),
+        (Method::PUT, "/schedules/1".into(), json!({ "timing": { "cron": FAR_OFF } })),
+    ] {
+        for options in [
+            json!({ "parameters": { "renamed": "******" } }),
+            json!({ "job_parameters": { "a": { "url": "mysql://ann:******@here/db" } } }),
+        ] {
+            body["options"] = options;
+            api.call(method.clone(), &path, body.clone()).is(400).says("hidden password");
+        }
+        body["options"] = json!({ "parameters": { "banner": "****** start ******" } });
+        api.call(method, &path, body).ok();
+    }
 }
 
 #[test]

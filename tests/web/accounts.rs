@@ -97,15 +97,42 @@ fn a_session_ends_with_a_logout_a_new_password_or_its_user() {
 
     let (mut ann, elsewhere) =
         (Visitor::logged_in(&server, "ann"), Visitor::logged_in(&server, "ann"));
-    ann.post("/account/password", &[("current", "wrong"), ("password", "another one")]).is(401);
-    ann.post("/account/password", &[("current", PASSWORD), ("password", "short")]).is(400);
+    let change = |current, password, repeated| {
+        let form = [("current", current), ("password", password), ("repeated", repeated)];
+        ann.post("/account/password", &form)
+    };
+    change("wrong", "another one", "another one").is(401);
+    change(PASSWORD, "short", "short").is(400);
+    change(PASSWORD, "another one", "anohter one").is(400).shows("The two passwords differ");
     elsewhere.get("/account").is(200);
-    ann.submit("/account/password", &[("current", PASSWORD), ("password", "another one")]);
+    change(PASSWORD, "another one", "another one").is(303);
     elsewhere.get("/account").is(303);
 
     ann.log_in("ann", "another one").is(303);
     user_command(&server.sandbox, &["remove", "ann"], "").exits(0);
     ann.get("/account").is(303);
+}
+
+#[test]
+fn an_administrator_types_a_users_password_twice() {
+    let server = Server::start();
+    let admin = Visitor::logged_in(&server, "admin");
+    for (route, password) in [("/users", "the first one"), ("/users/ann", "the second one")] {
+        let form = |repeated| [("name", "ann"), ("password", password), ("repeated", repeated)];
+        admin.get(route).shows("name=\"repeated\"");
+        admin.post(route, &form("a slip")).is(400).shows("The two passwords differ");
+        Visitor::stranger(&server).log_in("ann", password).is(401);
+        admin.submit(route, &form(password));
+        Visitor::stranger(&server).log_in("ann", password).is(303);
+    }
+}
+
+#[test]
+fn a_piped_password_may_come_from_a_windows_editor() {
+    let server = Server::start();
+    let saved = format!("\u{feff}{PASSWORD}\r\n");
+    user_command(&server.sandbox, &["add", "ann", "--password-stdin"], &saved).exits(0);
+    Visitor::logged_in(&server, "ann");
 }
 
 #[test]

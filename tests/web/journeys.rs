@@ -66,7 +66,14 @@ fn the_example_is_uploaded_and_run_and_its_log_is_read() {
     assert_eq!((browser.count(".graph .node"), browser.count(".graph .edge")), (4, 4));
     browser.go("a[href$='/run']");
     browser.choose("[name=date]", "2024-03-05");
+    // The first reply is lost on its way, and the second click must not start a second run.
+    let lose = "const real = fetch;
+        fetch = (...all) => real(...all).then(() => { fetch = real; throw new Error('lost') })";
+    browser.script(lose, vec![]);
+    browser.click("#start");
+    browser.find("#outcome .bad");
     browser.go("#start");
+    browser.sees("h1", "Run #1");
 
     browser.sees("#status", "Succeeded");
     assert_eq!(browser.count(".graph .node.good"), 4);
@@ -98,14 +105,7 @@ fn a_project_is_uploaded_run_mended_scheduled_and_backfilled() {
 
 fn upload_a_bad_zip_and_a_good_one(browser: &Browser, server: &Server) {
     create_project(browser, server, "warehouse", "电商数仓 · nightly loads");
-    let cycle = [("a.job", "type=noop\ndependencies=b"), ("b.job", "type=noop\ndependencies=a")];
-    browser.drop_file(&server.sandbox.write("bad.zip", zip_of(&cycle)));
-    browser.sees("#outcome", "a -> b -> a");
-    browser.sees("#outcome code", ".job:2");
-    browser.photograph("refused-upload");
-    assert_eq!(browser.barriers(), [""; 0]);
-    // Chromium logs every refusal.
-    assert!(matches!(&browser.console_errors()[..], [only] if only.contains("422")));
+    drop_a_bad_zip(browser, server);
 
     let gate = format!(
         "echo waiting for the source\n{}\necho '{MARKUP}'\n{}",
@@ -128,6 +128,20 @@ fn upload_a_bad_zip_and_a_good_one(browser: &Browser, server: &Server) {
         browser.leaving(|| browser.drop_file(&server.sandbox.write(name, zip_of(files))));
     }
     browser.sees("#warnings", "nightly.flow:");
+}
+
+fn drop_a_bad_zip(browser: &Browser, server: &Server) {
+    let cycle = [("a.job", "type=noop\ndependencies=b"), ("b.job", "type=noop\ndependencies=a")];
+    browser.drop_file(&server.sandbox.write("bad.zip", zip_of(&cycle)));
+    browser.sees("#outcome", "a -> b -> a");
+    browser.sees("#outcome code", ".job:2");
+    expect_refusal(browser, "422");
+}
+
+/// Chromium logs every refusal.
+#[track_caller]
+fn expect_refusal(browser: &Browser, status: &str) {
+    assert!(matches!(&browser.console_errors()[..], [only] if only.contains(status)));
 }
 
 fn run_follow_and_retry(browser: &Browser, server: &Server) {
@@ -186,6 +200,8 @@ fn schedule_and_backfill(browser: &Browser, server: &Server) {
     assert_eq!(browser.count(".dates .missing"), 4);
     browser.photograph("missing-dates");
     browser.go("#gaps a");
+    browser.fill("[name=key]", "region");
+    browser.fill("[name=value]", "华东");
     browser.go("#start");
     browser.sees(".heading .badge", "Succeeded");
     browser.open(&grid);
@@ -245,11 +261,13 @@ fn look_at_every_page(browser: &Browser, server: &Server) {
         "/projects",
         "/runs",
         &failed,
+        &format!("{failed}/jobs/dwd_订单明细"),
         "/runs/2",
         "/runs/1/jobs/ods:ods_orders",
         "/runs/1/jobs/check_source?q=source",
         "/schedules",
         "/schedules/1",
+        "/schedules/1/edit",
         "/backfills",
         "/backfills/1",
         "/pools",
@@ -277,6 +295,17 @@ fn look_at_every_page(browser: &Browser, server: &Server) {
                 judged_in,
             ));
         }
+        browser.open(&server.url("/projects/warehouse"));
+        drop_a_bad_zip(browser, server);
+        faults.extend(look(browser, "refused-upload", language, judged_in));
+        browser.open(&server.url("/runs/999"));
+        expect_refusal(browser, "404");
+        faults.extend(look(browser, "problem", language, judged_in));
+        browser.open(&server.url("/account"));
+        browser.fill("[name=label]", language);
+        browser.click("[action$='/tokens'] button");
+        browser.find(".secret");
+        faults.extend(look(browser, "new-token", language, judged_in));
         browser.go("[action$='/logout'] button");
         faults.extend(look(browser, "login", language, judged_in));
         browser.go("[name=language]");
@@ -295,6 +324,8 @@ fn look(browser: &Browser, name: &str, language: &str, judged_in: &str) -> Vec<S
     browser.resize(PHONE);
     let flaws = "const root = document.documentElement;
         return [root.scrollWidth > root.clientWidth && 'too wide for a phone',
+                document.querySelector('#flows .button')?.getBoundingClientRect().right > root.clientWidth
+                    && 'the button to run a flow is out of sight',
                 root.outerHTML.match(/⟦.*?⟧/)?.[0],
                 !root.lang.startsWith(arguments[0]) && 'in the wrong language'].filter(Boolean)";
     faults.extend(

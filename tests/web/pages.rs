@@ -1,7 +1,11 @@
 //! What the pages show and do, over plain HTTP.
 
+use serde_json::json;
+
 use super::server::Server;
 use super::visitor::Visitor;
+use crate::databases::Kind;
+use crate::incremental::fixture::{Job, insert, with_table};
 
 fn admin_with(files: &[(&str, &str)]) -> (Server, Visitor) {
     let server = Server::start();
@@ -170,18 +174,53 @@ fn a_long_list_comes_a_page_at_a_time() {
 }
 
 #[test]
-fn a_schedule_shows_its_parameters_and_the_jobs_that_it_switches_off() {
+fn a_schedule_and_a_backfill_show_their_parameters_and_the_jobs_that_they_switch_off() {
     let (_server, admin) =
         admin_with(&[("load.job", "type=noop"), ("end.job", "type=noop\ndependencies=load")]);
     let form = [
         ("cron", "0 0 2 1 1 ? 2099"),
+        ("from", "2024-03-05"),
+        ("to", "2024-03-05"),
+        ("dates-at-once", "1"),
+        ("force", "1"),
         ("off", "load"),
         ("key", "region"),
         ("value", "north"),
         ("key", "db.password"),
         ("value", "hunter22"),
     ];
-    let schedule = admin.submit("/projects/p/flows/end/schedule", &form);
-    let page = admin.get(&schedule).shows("<code>north</code>").shows("******").hides("hunter22");
-    assert!(page.between("switched off", "</dd>").ends_with(">load"));
+    for kind in ["schedule", "backfill"] {
+        let made = admin.submit(&format!("/projects/p/flows/end/{kind}"), &form);
+        let page = admin.get(&made).shows("<code>north</code>").shows("******").hides("hunter22");
+        assert!(page.between("switched off", "</dd>").ends_with(">load"));
+    }
+}
+
+#[test]
+fn a_job_that_follows_the_row_log_shows_how_much_of_it_is_left() {
+    let (source, target) = (with_table(Kind::MariaDb), with_table(Kind::MariaDb));
+    source.sql(&insert("t", 0..3, "NOW()"));
+    let job = Job::between(&source, &target, json!({ "log": "binlog" })).0.read("job.json");
+    let (_server, admin) =
+        admin_with(&[("a.job", "type=datax\ndatax.job=a.json"), ("a.json", &job)]);
+    admin.awaits(&admin.submit("/projects/p/flows/a/run", &[]), "Succeeded");
+    let page = admin.get("/runs/1/jobs/a");
+    assert!(page.between("id=\"positions\"", "</section>").contains("B of log"), "{}", page.body);
+}
+
+#[test]
+fn a_message_in_english_has_a_chinese_heading_on_a_chinese_page() {
+    let (_server, mut admin) = admin_with(&[("a.job", "type=command\ncommand=false")]);
+    admin.awaits(&admin.submit("/projects/p/flows/a/run", &[]), "Failed");
+    admin.cookie += "; dagferry.language=zh-CN";
+    for (page, heading) in [
+        (admin.post("/projects", &[("name", "p")]), "此操作与当前状态冲突"),
+        (admin.post("/projects", &[("name", "1")]), "提交的内容有误"),
+        (admin.get("/runs/7"), "要访问的对象不存在"),
+        (admin.get("/schedules/preview?cron=never"), "Cron 表达式有误"),
+        (admin.get("/runs/1/jobs/a"), "任务运行失败"),
+        (admin.upload("p", &[("a.job", "type=noop\nretries=many")]), "项目文件错误"),
+    ] {
+        assert!(page.between("notice bad", "lang=\"en\"").contains(heading), "{}", page.body);
+    }
 }

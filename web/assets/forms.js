@@ -16,8 +16,18 @@ function failure(text) {
   return outcome;
 }
 
+// A form that is sent again unchanged, after a lost reply, has the same key, and starts no second run.
+const keys = new Map();
+
+function keyOf(fields) {
+  const text = new URLSearchParams(fields).toString();
+  if (!keys.has(text)) keys.set(text, crypto.getRandomValues(new Uint32Array(4)).join("-"));
+  return keys.get(text);
+}
+
 async function send(form, button) {
   const fields = new FormData(form, button);
+  if (fields.has("once")) fields.set("once", keyOf(fields));
   const body = form.enctype === "multipart/form-data" ? fields : new URLSearchParams(fields);
   const action = button?.getAttribute("formaction") ?? form.getAttribute("action");
   const response = await fetch(action, { method: "POST", body });
@@ -44,6 +54,7 @@ document.addEventListener("submit", (event) => {
 // The Back button restores a page as it was left, in the middle of sending.
 addEventListener("pageshow", () => {
   for (const form of document.forms) form.ariaBusy = null;
+  keys.clear();
 });
 
 for (const drop of document.querySelectorAll(".drop")) {

@@ -1,10 +1,16 @@
 //! The one place where permissions are enforced.
 //!
-//! Every face turns a request into a [`Caller`], and gets projects and runs only from it.
+//! Every face turns a request into a [`Caller`], and gets projects, runs, schedules and backfills
+//! from it. The exceptions are Azkaban's calls to `/manager`, which tell a project's id even in a
+//! refusal, and those that name a project by its id: they ask [`Caller::require_in`].
 
 use axum::http::StatusCode;
 use dagferry_engine::access::{AccessError, Permission, Principal};
-use dagferry_engine::{Control, Engine, Error, Project, ProjectId, RunFilter, RunId, RunSummary};
+use dagferry_engine::backfills::{Backfill, BackfillId};
+use dagferry_engine::schedules::{Schedule, ScheduleId};
+use dagferry_engine::{
+    Control, Engine, Error, MASK, Project, ProjectId, RunFilter, RunId, RunSummary,
+};
 
 use crate::app::App;
 
@@ -80,6 +86,24 @@ impl Caller {
         self.require_in(run.project_id, permission).map(|()| run)
     }
 
+    pub(crate) async fn schedule(
+        &self,
+        id: ScheduleId,
+        permission: Permission,
+    ) -> Result<Schedule, Refusal> {
+        let schedule = self.engine.schedule(id).await?;
+        self.require_in(schedule.project_id, permission).map(|()| schedule)
+    }
+
+    pub(crate) async fn backfill(
+        &self,
+        id: BackfillId,
+        permission: Permission,
+    ) -> Result<Backfill, Refusal> {
+        let backfill = self.engine.backfill(id).await?;
+        self.require_in(backfill.project_id, permission).map(|()| backfill)
+    }
+
     /// A filter for the runs that the caller may read, of one project or of all.
     pub(crate) async fn readable_runs(&self, project: Option<&str>) -> Result<RunFilter, Refusal> {
         let projects = match project {
@@ -116,6 +140,8 @@ pub(crate) enum Refusal {
     NotFound(String),
     #[error("{0}")]
     Invalid(String),
+    #[error("`{0}` has {MASK} in place of a hidden password; write the password itself")]
+    Masked(String),
     #[error(transparent)]
     Access(AccessError),
     #[error(transparent)]
@@ -148,9 +174,10 @@ impl Refusal {
             Self::Engine(Error::Rejected { .. }) => StatusCode::UNPROCESSABLE_ENTITY,
             Self::Engine(Error::Unavailable(_)) => StatusCode::SERVICE_UNAVAILABLE,
             Self::Access(A::Crypto(_) | A::Engine(_)) => StatusCode::INTERNAL_SERVER_ERROR,
-            Self::Invalid(_) | Self::Access(_) | Self::Engine(Error::Invalid(_)) => {
-                StatusCode::BAD_REQUEST
-            }
+            Self::Invalid(_)
+            | Self::Masked(_)
+            | Self::Access(_)
+            | Self::Engine(Error::Invalid(_)) => StatusCode::BAD_REQUEST,
             Self::Engine(_) => StatusCode::INTERNAL_SERVER_ERROR,
         }
     }

@@ -1,12 +1,16 @@
 //! Pages, the REST API and Azkaban's API: three thin faces on the same engine calls.
 //!
-//! All three reach projects and runs through `guard`, the one place that enforces permissions.
+//! All three ask `guard`, the one place that enforces permissions.
 
 mod app;
 pub mod azkaban;
+mod downloads;
+mod edits;
 mod guard;
+mod link;
 mod masks;
 mod pages;
+mod reports;
 mod rest;
 mod routes;
 mod server;

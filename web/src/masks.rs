@@ -1,9 +1,10 @@
 //! Passwords leave the server as a mask. One that comes back as its mask keeps its value, so that
 //! reading, changing and saving something never overwrites a password with asterisks.
+//! A mask for which nothing is stored is refused.
 
 use std::collections::BTreeMap;
 
-use dagferry_engine::{MASK, RunOptions, shown_value};
+use dagferry_engine::{MASK, RunOptions, sensitive_parts, shown_value};
 use dagferry_flows::Properties;
 use serde::{Deserialize, Deserializer};
 
@@ -31,17 +32,21 @@ pub(crate) fn shown_options(options: &RunOptions) -> RunOptions {
 
 pub(crate) fn keep_hidden(sent: &mut Values, stored: &Values) -> Result<(), Refusal> {
     for (key, value) in sent {
-        let Some(stored) = stored.get(key) else { continue };
-        let masked = shown_value(key, stored);
-        if *value == masked {
-            value.clone_from(stored);
-        } else if masked != *stored && value.contains(MASK) {
-            return Err(Refusal::Invalid(format!(
-                "`{key}` was changed around its hidden password; write the password in place of {MASK}"
-            )));
+        match stored.get(key) {
+            Some(stored) if *value == shown_value(key, stored) => value.clone_from(stored),
+            stored if is_masked(key, value, stored) => return Err(Refusal::Masked(key.clone())),
+            _ => {}
         }
     }
     Ok(())
+}
+
+/// A row of asterisks where no password stands or stood, as in an `echo`, is no mask.
+fn is_masked(key: &str, value: &str, stored: Option<&String>) -> bool {
+    let hid_one = stored.is_some_and(|stored| shown_value(key, stored) != *stored);
+    value == MASK
+        || hid_one && value.contains(MASK)
+        || sensitive_parts(key, value).iter().any(|part| part.contains(MASK))
 }
 
 pub(crate) fn keep_hidden_options(
@@ -49,9 +54,14 @@ pub(crate) fn keep_hidden_options(
     stored: &RunOptions,
 ) -> Result<(), Refusal> {
     for (job, values) in &mut sent.job_parameters {
-        stored.job_parameters.get(job).map_or(Ok(()), |stored| keep_hidden(values, stored))?;
+        keep_hidden(values, stored.job_parameters.get(job).unwrap_or(&Values::new()))?;
     }
     keep_hidden(&mut sent.parameters, &stored.parameters)
+}
+
+/// For the options of something new, which may have been copied from a reply.
+pub(crate) fn refuse_masks(sent: &RunOptions) -> Result<(), Refusal> {
+    keep_hidden_options(&mut sent.clone(), &RunOptions::default())
 }
 
 /// Reads a password. serde's own error would quote one that was sent as a number.

@@ -2,13 +2,14 @@
 
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
+use sqlx::types::Json;
 use sqlx::{QueryBuilder, Sqlite, SqliteConnection};
 use utoipa::ToSchema;
 
 use super::BackfillId;
 use crate::moment::StoredDate;
 use crate::schedules::restrict_to_flow;
-use crate::{Engine, Error, Moment, ProjectId, Result, RunId};
+use crate::{Engine, Error, Moment, ProjectId, Result, RunId, RunOptions};
 
 #[derive(Debug, Clone, Serialize, Deserialize, sqlx::FromRow, ToSchema)]
 pub struct Backfill {
@@ -134,6 +135,13 @@ const SUMMARY: &str = "
 impl Engine {
     pub async fn backfill(&self, id: BackfillId) -> Result<Backfill> {
         load(&mut *self.store().reader().acquire().await?, id).await
+    }
+
+    /// What each of its runs is given, passwords and all.
+    pub async fn backfill_options(&self, id: BackfillId) -> Result<RunOptions> {
+        let options = sqlx::query_scalar("SELECT options FROM backfills WHERE id = ?").bind(id);
+        let Json(options) = options.fetch_one(self.store().reader()).await?;
+        Ok(options)
     }
 
     /// Newest first.

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::call::{Attachment, Call};
 use super::reply::{Failure, Reply, Result, escaped};
-use crate::rest::versions::zip;
+use crate::downloads::zip;
 
 const ZIP_TYPES: [&str; 3] =
     ["application/zip", "application/x-zip-compressed", "application/octet-stream"];

@@ -34,7 +34,8 @@ pub(super) struct Inquiry {
     pub(super) given: Parameters,
     pub(super) method: Method,
     pub(super) headers: HeaderMap,
-    caller: Option<Caller>,
+    /// What was learnt of the sender while the form was read.
+    verdict: Option<Result<Caller, Refusal>>,
     file: Option<Attachment>,
 }
 
@@ -60,7 +61,7 @@ impl FromRequest<App> for Inquiry {
             given: Parameters::default(),
             method: request.method().clone(),
             headers: request.headers().clone(),
-            caller: None,
+            verdict: None,
             file: None,
         };
         inquiry.given.add_encoded(request.uri().query().unwrap_or_default().as_bytes());
@@ -112,12 +113,13 @@ impl Inquiry {
                 self.given.add(name, text_of(field, &mut room).await?);
                 continue;
             }
-            self.caller = self.identify().await.ok();
-            if self.caller.is_none() && self.given.has("session.id") {
+            let verdict = self.take_verdict().await;
+            let is_known = self.verdict.insert(verdict).is_ok();
+            if !is_known && self.given.has("session.id") {
                 // However large the zip, the reply is that the session has expired.
                 continue;
             }
-            let limit = if self.caller.is_some() { UPLOAD_LIMIT } else { EARLY_ZIP_LIMIT };
+            let limit = if is_known { UPLOAD_LIMIT } else { EARLY_ZIP_LIMIT };
             self.file = Some(Attachment {
                 name: field.file_name().unwrap_or_default().to_owned(),
                 content_type: field.content_type().map(str::to_owned),
@@ -161,12 +163,17 @@ impl Inquiry {
         }
     }
 
+    /// Asks again only while the form has named nobody, since each wrong password counts as a guess.
+    async fn take_verdict(&mut self) -> Result<Caller, Refusal> {
+        match self.verdict.take() {
+            None | Some(Err(Refusal::NotLoggedIn)) => self.identify().await,
+            Some(verdict) => verdict,
+        }
+    }
+
     /// Finds the caller, or else gives the reply by which each kind of client knows to log in.
     pub(super) async fn admit(mut self) -> Result<Call, Response> {
-        let verdict = match self.caller.take() {
-            Some(caller) => Ok(caller),
-            None => self.identify().await,
-        };
+        let verdict = self.take_verdict().await;
         let is_scripted =
             self.headers.get("x-requested-with").is_some_and(|it| it == "XMLHttpRequest");
         Err(match verdict {

@@ -11,6 +11,7 @@ use super::flows::Named;
 use super::reply::{Failure, Reply, Result, merged, milliseconds};
 use super::{executions, logs, options, redirects, schedules};
 use crate::guard::Refusal;
+use crate::masks::refuse_masks;
 
 pub(super) async fn answer(inquiry: Inquiry) -> Result<Response, Response> {
     if !inquiry.is_post() && !inquiry.given.has("ajax") {
@@ -42,12 +43,15 @@ async fn carry_out(call: &Call) -> Result<Value> {
 
 async fn run(call: &Call, permission: Permission) -> Result<RunSummary> {
     let id = RunId(call.given.number("execid")?);
-    let run = call.engine().run(id).await.map_err(|error| {
-        Failure::worded(error, StatusCode::NOT_FOUND, format!("Cannot find execution '{id}'"))
-    })?;
-    let allowed = call.caller.require_in(run.project_id, permission);
-    allowed.map_err(|refusal| denied(call, refusal, &run.project))?;
-    Ok(run)
+    match call.caller.run(id, permission).await {
+        // Azkaban's refusal names the project.
+        Err(refusal @ Refusal::Forbidden(_)) => {
+            Err(denied(call, refusal, &call.engine().run(id).await?.project))
+        }
+        found => found.map_err(|refusal| {
+            Failure::worded(refusal, StatusCode::NOT_FOUND, format!("Cannot find execution '{id}'"))
+        }),
+    }
 }
 
 async fn project(call: &Call, permission: Permission) -> Result<Project> {
@@ -74,6 +78,7 @@ async fn execute(call: &Call) -> Result<Value> {
         options: options::read(&call.given)?,
         ..Submission::new(project.id, flow, call.user())
     };
+    refuse_masks(&submission.options)?;
     let refused = |cause: String| json!({ "execid": -1, "error": format!("Error submitting flow {flow}. {cause}") });
     let outcome = match call.engine().submit(submission).await {
         Ok(id) => {

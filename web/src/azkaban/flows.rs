@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 
 use super::call::Call;
 use super::reply::{Failure, Result, merged};
+use crate::edits::save_edit;
 use crate::masks::{shown, values_of};
-use crate::rest::flows::save_edit;
 
 /// What Azkaban calls a flow: a whole one, or an embedded one named as in `root:child`.
 pub(super) struct Named {

@@ -83,7 +83,7 @@ async fn page(call: &Call, mut cookies: CookieJar) -> Result<(CookieJar, Html<St
 
 /// azkaban-cli takes the user from the last line of the last paragraph, less its full stop.
 fn entry(app: &App, project: &Project) -> String {
-    let link = escaped(&address(app, &["projects", &project.name]));
+    let link = escaped(&address(app, &["projects", &project.name]).to_string());
     let [name, description, user] =
         [&project.name, &project.description, &project.changed_by].map(|text| escaped(text));
     format!(
@@ -107,7 +107,7 @@ fn document(app: &App, page: &str, body: &str) -> Html<String> {
     Html(format!(
         "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<title>dagferry</title>\n\
          <meta http-equiv=\"refresh\" content=\"0; url={}\">\n{body}</html>\n",
-        escaped(&address(app, &[page]))
+        escaped(&address(app, &[page]).to_string())
     ))
 }
 

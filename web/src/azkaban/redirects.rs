@@ -1,14 +1,12 @@
 //! The addresses of Azkaban's pages, which live on in bookmarks and in its clients' output.
 
 use axum::extract::State;
-use axum::response::{IntoResponse, Redirect, Response};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use axum::response::{IntoResponse, Response};
 
 use super::call::Inquiry;
 use crate::app::App;
+use crate::link::Link;
 use crate::routes::Routes;
-
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
 
 /// The pages that share their path with no call.
 const PAGES: [(&str, &str); 5] = [
@@ -25,13 +23,12 @@ pub(super) fn router() -> Routes {
     })
 }
 
-pub(super) fn address(app: &App, segments: &[&str]) -> String {
-    let encoded = segments.iter().map(|it| format!("/{}", utf8_percent_encode(it, RESERVED)));
-    app.site.path(&encoded.collect::<String>())
+pub(super) fn address(app: &App, segments: &[&str]) -> Link {
+    segments.iter().fold(Link::new(app.site.path(""), Vec::new()), |link, segment| link.at(segment))
 }
 
 pub(super) fn redirect(app: &App, segments: &[&str]) -> Response {
-    Redirect::to(&address(app, segments)).into_response()
+    address(app, segments).into_response()
 }
 
 pub(super) fn from_manager(Inquiry { app, given, .. }: &Inquiry) -> Response {
@@ -49,8 +46,7 @@ pub(super) fn from_manager(Inquiry { app, given, .. }: &Inquiry) -> Response {
 pub(super) fn from_executor(Inquiry { app, given, .. }: &Inquiry) -> Response {
     match (given.get("execid"), given.get("job"), given.optional_number::<u32>("attempt")) {
         (Some(run), Some(job), Ok(Some(attempt))) => {
-            let page = address(app, &["runs", run, "jobs", job]);
-            Redirect::to(&format!("{page}?attempt={attempt}")).into_response()
+            address(app, &["runs", run, "jobs", job]).with("attempt", attempt).into_response()
         }
         (Some(run), Some(job), _) => redirect(app, &["runs", run, "jobs", job]),
         (Some(run), None, _) => redirect(app, &["runs", run]),

@@ -20,7 +20,7 @@ use super::redirects::redirect;
 use super::reply::{Failure, Reply, Result, milliseconds};
 use super::sla::{self, SlaSetting};
 use crate::guard::Refusal;
-use crate::masks::keep_hidden_options;
+use crate::masks::{keep_hidden_options, refuse_masks};
 
 /// Held from reading a schedule to saving it, so that two scripts at once do not make two.
 static CHANGING: Mutex<()> = Mutex::const_new(());
@@ -54,12 +54,10 @@ pub(super) async fn of_flow(call: &Call, project: ProjectId, flow: &str) -> Resu
 
 async fn named(call: &Call, permission: Permission) -> Result<Schedule> {
     let id = ScheduleId(call.given.number("scheduleId")?);
-    let schedule = call.engine().schedule(id).await.map_err(|error| {
+    call.caller.schedule(id, permission).await.map_err(|refusal| {
         let words = format!("Schedule with ID {id} does not exist");
-        Failure::worded(error, StatusCode::NOT_FOUND, words)
-    })?;
-    call.caller.require_in(schedule.project_id, permission)?;
-    Ok(schedule)
+        Failure::worded(refusal, StatusCode::NOT_FOUND, words)
+    })
 }
 
 async fn schedule(
@@ -97,7 +95,10 @@ async fn schedule(
             keep_hidden_options(&mut settings.options, &old.settings.options)?;
             call.engine().update_schedule(old.id, over(old.settings, settings), call.user()).await
         }
-        None => call.engine().create_schedule(project.id, flow, settings, call.user()).await,
+        None => {
+            refuse_masks(&settings.options)?;
+            call.engine().create_schedule(project.id, flow, settings, call.user()).await
+        }
     };
     let saved = saved.map_err(|error| {
         let words = format!("Flow {flow} cannot be found in project {name}");

@@ -31,7 +31,7 @@ pub(super) async fn show(page: Page) -> Reply {
 }
 
 pub(super) async fn change_password(page: Page, cookies: CookieJar, Form(form): Sent) -> Reply {
-    let (name, password) = (page.caller()?.name(), form.raw("password"));
+    let (name, password) = (page.caller()?.name(), form.new_password()?);
     page.access().verify(name, form.raw("current")).await?;
     page.access().set_password(name, password).await?;
     // That ended every session, this one too.

@@ -11,10 +11,10 @@ use jiff::civil::Date;
 
 use super::fields::Sent;
 use super::flow::{FlowPath, OpenFlow};
-use super::options::{self, OptionsForm};
+use super::options::{self, OptionsForm, listed_parameters};
 use super::paging::{FETCH, Paged};
 use super::tone::Toned;
-use super::{Page, Problem, Reply, html};
+use super::{Page, Reply, html};
 
 #[derive(Template)]
 #[template(path = "backfills/list.html")]
@@ -29,6 +29,7 @@ struct Backfills<'a> {
 struct Dates<'a> {
     page: &'a Page,
     backfill: Backfill,
+    options: RunOptions,
     dates: Paged<BackfillDate>,
 }
 
@@ -40,17 +41,6 @@ struct BackfillForm<'a> {
     form: OptionsForm<'a>,
     first: Date,
     last: Date,
-}
-
-async fn permitted(
-    page: &Page,
-    id: BackfillId,
-    permission: Permission,
-) -> Result<Backfill, Problem> {
-    let caller = page.caller()?;
-    let backfill = page.engine().backfill(id).await?;
-    caller.require_in(backfill.project_id, permission)?;
-    Ok(backfill)
 }
 
 pub(super) async fn list(page: Page) -> Reply {
@@ -90,13 +80,14 @@ pub(super) async fn start(page: Page, Path((project, flow)): FlowPath, Form(form
 }
 
 pub(super) async fn show(page: Page, Path(id): Path<BackfillId>) -> Reply {
-    let backfill = permitted(&page, id, Permission::Read).await?;
+    let backfill = page.caller()?.backfill(id, Permission::Read).await?;
     let dates = page.engine().backfill_dates(id, page.offset()?, FETCH).await?;
-    html(&Dates { page: &page, backfill, dates: Paged::at_offset(&page, dates)? })
+    let options = page.engine().backfill_options(id).await?;
+    html(&Dates { page: &page, backfill, options, dates: Paged::at_offset(&page, dates)? })
 }
 
 pub(super) async fn control(page: Page, Path(id): Path<BackfillId>, Form(form): Sent) -> Reply {
-    permitted(&page, id, Permission::Execute).await?;
+    page.caller()?.backfill(id, Permission::Execute).await?;
     page.engine().control_backfill(id, form.required("control")?, page.user()?).await?;
     Ok(page.to("/backfills").at(id).into_response())
 }

@@ -6,8 +6,8 @@ use dagferry_engine::{Moment, Status};
 use jiff::civil::Date;
 
 use super::Page;
-use super::link::Link;
 use super::tone::{Tone, Toned};
+use crate::link::Link;
 
 /// Fewer runs than this do not make the bars any wider.
 const FEWEST_SLOTS: usize = 24;

@@ -35,6 +35,12 @@ impl Fields {
         self.given(name).is_some()
     }
 
+    /// A password that is being set, and so was typed twice.
+    pub(super) fn new_password(&self) -> Result<&str, Problem> {
+        let password = self.raw("password");
+        (password == self.raw("repeated")).then_some(password).ok_or(Problem::PasswordsDiffer)
+    }
+
     /// The words in a field, between blanks, commas or semicolons.
     pub(super) fn words(&self, name: &str) -> Vec<String> {
         let between = |c: char| c.is_whitespace() || ",;，；、".contains(c);

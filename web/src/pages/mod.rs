@@ -12,7 +12,6 @@ mod graph;
 mod history;
 mod home;
 mod language;
-mod link;
 mod login;
 mod options;
 mod page;

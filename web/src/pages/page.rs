@@ -15,9 +15,9 @@ use super::Problem;
 use super::assets::EDITION;
 use super::fields::Fields;
 use super::language::{Language, Phrase, key_of};
-use super::link::Link;
 use crate::app::App;
 use crate::guard::{Caller, Refusal};
+use crate::link::Link;
 use crate::site::SESSION_COOKIE;
 
 pub(super) const LANGUAGE_COOKIE: &str = "dagferry.language";

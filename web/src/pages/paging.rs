@@ -1,5 +1,5 @@
-use super::link::Link;
 use super::{Page, Problem};
+use crate::link::Link;
 
 const PAGE_SIZE: u32 = 50;
 /// How many items to fetch for a page: the one too many tells that there is a next.

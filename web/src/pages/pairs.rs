@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use dagferry_engine::MASK;
-
 use super::Problem;
 use super::fields::Fields;
 use crate::masks::{keep_hidden, shown};
@@ -23,7 +21,6 @@ pub(super) fn read(form: &Fields, before: &Pairs) -> Result<Pairs, Problem> {
             "" if value.trim().is_empty() => continue,
             "" => "value-without-key",
             _ if pairs.contains_key(key) => "key-twice",
-            _ if value.contains(MASK) && !before.contains_key(key) => "mask-renamed",
             _ => {
                 // A browser sends every line break as CRLF.
                 pairs.insert(key.to_owned(), value.replace("\r\n", "\n"));

@@ -27,6 +27,7 @@ pub(crate) enum Problem {
     },
     /// The key of a message about what was typed, and the text at fault.
     Typed(&'static str, String),
+    PasswordsDiffer,
     NoSuchPage,
     Template(askama::Error),
 }
@@ -42,7 +43,9 @@ impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let status = match &self {
             Self::Refused(refusal) => refusal.status(),
-            Self::BadField { .. } | Self::Typed(..) => StatusCode::BAD_REQUEST,
+            Self::BadField { .. } | Self::Typed(..) | Self::PasswordsDiffer => {
+                StatusCode::BAD_REQUEST
+            }
             Self::NoSuchPage => StatusCode::NOT_FOUND,
             Self::Template(_) => StatusCode::INTERNAL_SERVER_ERROR,
         };
@@ -55,7 +58,7 @@ impl IntoResponse for Problem {
 struct Explanation<'a> {
     page: &'a Page,
     headline: Phrase,
-    message: String,
+    wording: Wording,
     errors: &'a [Diagnostic],
     warnings: &'a [Diagnostic],
 }
@@ -91,24 +94,38 @@ async fn explain(State(app): State<App>, request: Request, next: Next) -> Respon
         _ if status.is_server_error() => page.t("server-failed"),
         _ => page.t("not-done"),
     };
-    let message = problem.wording(&page);
-    (status, html(&Explanation { page: &page, headline, message, errors, warnings }))
+    let wording = problem.wording(&page);
+    (status, html(&Explanation { page: &page, headline, wording, errors, warnings }))
         .into_response()
 }
 
+/// What went wrong, in the reader's language.
+pub(super) struct Wording {
+    pub(super) phrase: Phrase,
+    /// The engine's own message, in English. Where there is one, the phrase names only its kind.
+    pub(super) detail: Option<String>,
+}
+
+impl Wording {
+    pub(super) fn of_kind(phrase: Phrase, error: impl ToString) -> Self {
+        Self { phrase, detail: Some(sentence(&error.to_string())) }
+    }
+}
+
 impl Problem {
-    /// In the reader's language, but for the engine's own messages, which are in English.
-    pub(super) fn wording(&self, page: &Page) -> String {
+    pub(super) fn wording(&self, page: &Page) -> Wording {
         let phrase = match self {
             Self::BadField { field, value } => {
                 page.t("bad-field").with("field", field).with("text", value)
             }
             Self::Typed(key, text) => page.t(key).with("text", text),
+            Self::PasswordsDiffer => page.t("passwords-differ"),
             Self::NoSuchPage => page.t("no-such-page"),
-            Self::Template(error) => return error.to_string(),
+            Self::Template(error) => return Wording::of_kind(page.t("fault-server"), error),
             Self::Refused(refusal) => match refusal {
                 Refusal::NotLoggedIn => page.t("session-ended"),
                 Refusal::Forbidden(needed) => page.t("forbidden").with("permission", needed),
+                Refusal::Masked(key) => page.t("masked").with("text", key),
                 Refusal::Engine(Error::Rejected { errors, .. }) => {
                     page.t("rejected").count(errors.len())
                 }
@@ -124,10 +141,21 @@ impl Problem {
                 Refusal::Access(AccessError::NoSuchUser(name)) => {
                     page.t("no-such-user").with("name", name)
                 }
-                other => return sentence(&other.to_string()),
+                other => return Wording::of_kind(kind_of(other.status(), page), other),
             },
         };
-        phrase.to_string()
+        Wording { phrase, detail: None }
+    }
+}
+
+fn kind_of(status: StatusCode, page: &Page) -> Phrase {
+    match status {
+        StatusCode::BAD_REQUEST => page.t("fault-invalid"),
+        StatusCode::FORBIDDEN => page.t("fault-forbidden"),
+        StatusCode::NOT_FOUND => page.t("fault-missing"),
+        StatusCode::CONFLICT => page.t("fault-conflict"),
+        StatusCode::SERVICE_UNAVAILABLE => page.t("fault-unavailable"),
+        _ => page.t("fault-server"),
     }
 }
 

@@ -19,6 +19,7 @@ use super::flow::{FlowPath, OpenFlow};
 use super::format::ShownTime;
 use super::options::{self, OptionsForm, listed_parameters};
 use super::paging::{FETCH, Paged};
+use super::problem::Wording;
 use super::tone::Toned;
 use super::{Page, Problem, Reply, html};
 
@@ -60,7 +61,7 @@ struct ScheduleForm<'a> {
 #[template(path = "schedules/preview.html")]
 struct Preview<'a> {
     page: &'a Page,
-    times: Result<Vec<ShownTime>, String>,
+    times: Result<Vec<ShownTime>, Wording>,
 }
 
 impl<'a> ScheduleForm<'a> {
@@ -88,17 +89,6 @@ impl<'a> ScheduleForm<'a> {
             form: OptionsForm::new(page, &open.flow, settings.options),
         }
     }
-}
-
-async fn permitted(
-    page: &Page,
-    id: ScheduleId,
-    permission: Permission,
-) -> Result<Schedule, Problem> {
-    let caller = page.caller()?;
-    let schedule = page.engine().schedule(id).await?;
-    caller.require_in(schedule.project_id, permission)?;
-    Ok(schedule)
 }
 
 fn nightly() -> ScheduleSettings {
@@ -143,8 +133,8 @@ pub(super) async fn preview(page: Page) -> Reply {
     page.caller()?;
     let times =
         zone_in(&page, &page.query).map_err(|problem| problem.wording(&page)).and_then(|zone| {
-            let cron =
-                Recurrence::cron(page.query.text("cron")).map_err(|error| error.to_string())?;
+            let cron = Recurrence::cron(page.query.text("cron"))
+                .map_err(|error| Wording::of_kind(page.t("bad-cron"), error))?;
             let times =
                 std::iter::successors(Some(Timestamp::now()), |last| cron.next_after(*last, &zone));
             Ok(times
@@ -172,13 +162,13 @@ pub(super) async fn create(page: Page, Path((project, flow)): FlowPath, Form(for
 }
 
 pub(super) async fn show(page: Page, Path(id): Path<ScheduleId>) -> Reply {
-    let schedule = permitted(&page, id, Permission::Read).await?;
+    let schedule = page.caller()?.schedule(id, Permission::Read).await?;
     let ticks = page.engine().ticks(id, page.offset()?, FETCH).await?;
     html(&Ticks { page: &page, schedule, ticks: Paged::at_offset(&page, ticks)? })
 }
 
 pub(super) async fn filled_form(page: Page, Path(id): Path<ScheduleId>) -> Reply {
-    let schedule = permitted(&page, id, Permission::Schedule).await?;
+    let schedule = page.caller()?.schedule(id, Permission::Schedule).await?;
     let open =
         OpenFlow::new(&page, &schedule.project, &schedule.flow, Permission::Schedule).await?;
     html(&ScheduleForm::new(
@@ -191,19 +181,19 @@ pub(super) async fn filled_form(page: Page, Path(id): Path<ScheduleId>) -> Reply
 }
 
 pub(super) async fn update(page: Page, Path(id): Path<ScheduleId>, Form(form): Sent) -> Reply {
-    let before = permitted(&page, id, Permission::Schedule).await?.settings;
+    let before = page.caller()?.schedule(id, Permission::Schedule).await?.settings;
     page.engine().update_schedule(id, read(&page, &form, before)?, page.user()?).await?;
     Ok(page.to("/schedules").at(id).done("saved").into_response())
 }
 
 pub(super) async fn pause(page: Page, Path(id): Path<ScheduleId>, Form(form): Sent) -> Reply {
-    permitted(&page, id, Permission::Schedule).await?;
+    page.caller()?.schedule(id, Permission::Schedule).await?;
     page.engine().pause_schedule(id, form.has("paused"), page.user()?).await?;
     Ok(page.to("/schedules").at(id).into_response())
 }
 
 pub(super) async fn remove(page: Page, Path(id): Path<ScheduleId>) -> Reply {
-    permitted(&page, id, Permission::Schedule).await?;
+    page.caller()?.schedule(id, Permission::Schedule).await?;
     page.engine().remove_schedule(id, page.user()?).await?;
     Ok(page.to("/schedules").done("removed").into_response())
 }

@@ -62,7 +62,7 @@ pub(super) async fn list(page: Page) -> Reply {
 }
 
 pub(super) async fn add(page: Page, Form(form): Sent) -> Reply {
-    as_admin(&page)?.add_user(form.text("name"), form.raw("password"), &membership(&form)).await?;
+    as_admin(&page)?.add_user(form.text("name"), form.new_password()?, &membership(&form)).await?;
     Ok(page.to("/users").done("saved").into_response())
 }
 
@@ -75,8 +75,8 @@ pub(super) async fn show(page: Page, Path(name): Path<String>) -> Reply {
 
 pub(super) async fn change(page: Page, Path(name): Path<String>, Form(form): Sent) -> Reply {
     let access = as_admin(&page)?;
-    if form.has("password") {
-        access.set_password(&name, form.raw("password")).await?;
+    if form.has("password") || form.has("repeated") {
+        access.set_password(&name, form.new_password()?).await?;
     }
     access.set_membership(&name, &membership(&form)).await?;
     Ok(page.to("/users").done("saved").into_response())

@@ -12,6 +12,7 @@ use utoipa_axum::routes;
 use super::bearer::Bearer;
 use super::paging::{Page, Paging};
 use super::{Api, Reply};
+use crate::masks::refuse_masks;
 
 pub(super) fn api() -> Api {
     Api::new()
@@ -33,14 +34,6 @@ struct BackfillSearch {
     unfinished: bool,
 }
 
-impl Bearer {
-    async fn backfill(&self, id: i64, permission: Permission) -> Reply<Backfill> {
-        let backfill = self.engine.backfill(BackfillId(id)).await?;
-        self.caller.require_in(backfill.project_id, permission)?;
-        Ok(backfill)
-    }
-}
-
 /// Runs a flow for a range of business dates.
 #[utoipa::path(post, path = "/projects/{project}/flows/{flow}/backfills",
     responses((status = CREATED, body = Backfill)))]
@@ -50,6 +43,7 @@ async fn start_backfill(
     Json(request): Json<BackfillRequest>,
 ) -> Reply<(StatusCode, Json<Backfill>)> {
     let project = caller.project(&project, Permission::Execute).await?;
+    refuse_masks(&request.options)?;
     let backfill = engine.start_backfill(project.id, &flow, request, caller.name()).await?;
     Ok((StatusCode::CREATED, Json(backfill)))
 }
@@ -70,7 +64,7 @@ async fn list_backfills(
 /// A backfill and its progress.
 #[utoipa::path(get, path = "/backfills/{backfill}", responses((status = OK, body = Backfill)))]
 async fn show_backfill(bearer: Bearer, Path(backfill): Path<i64>) -> Reply<Json<Backfill>> {
-    Ok(Json(bearer.backfill(backfill, Permission::Read).await?))
+    Ok(Json(bearer.caller.backfill(BackfillId(backfill), Permission::Read).await?))
 }
 
 /// Each date of a backfill with its run, oldest first.
@@ -81,7 +75,7 @@ async fn list_backfill_dates(
     Path(backfill): Path<i64>,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<BackfillDate>>> {
-    let id = bearer.backfill(backfill, Permission::Read).await?.id;
+    let id = bearer.caller.backfill(BackfillId(backfill), Permission::Read).await?.id;
     Ok(paging.page(bearer.engine.backfill_dates(id, paging.offset, paging.wanted()).await?))
 }
 
@@ -104,6 +98,6 @@ async fn cancel_backfill(bearer: Bearer, Path(backfill): Path<i64>) -> Reply<Jso
 }
 
 async fn control(bearer: Bearer, id: i64, control: BackfillControl) -> Reply<Json<Backfill>> {
-    let id = bearer.backfill(id, Permission::Execute).await?.id;
+    let id = bearer.caller.backfill(BackfillId(id), Permission::Execute).await?.id;
     Ok(Json(bearer.engine.control_backfill(id, control, bearer.caller.name()).await?))
 }

@@ -4,7 +4,6 @@ use axum::Json;
 use axum::extract::{Path, Query};
 use axum::http::StatusCode;
 use dagferry_engine::access::Permission;
-use dagferry_engine::{Engine, OpenVersion};
 use dagferry_flows::{Flow, Node};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -13,8 +12,8 @@ use utoipa_axum::routes;
 use super::bearer::Bearer;
 use super::paging::{Page, Paging};
 use super::{Api, Reply};
-use crate::guard::Refusal;
-use crate::masks::{keep_hidden, shown, values_of};
+use crate::edits::{find_job, save_edit};
+use crate::masks::{shown, values_of};
 
 pub(super) fn api() -> Api {
     Api::new()
@@ -146,7 +145,7 @@ async fn show_job(
     let version = engine.open_version(&caller.project(&project, Permission::Read).await?).await?;
     let edited = engine.job_edits(&version, &flow).await?.contains_key(&job);
     let flow = engine.edited_flow(&version, &flow).await?;
-    let node = find(&flow, &job)?;
+    let node = find_job(&flow, &job)?;
     Ok(Json(JobDefinition {
         node: GraphNode::new(&flow, node),
         file: node.place.file.clone(),
@@ -178,23 +177,4 @@ async fn drop_job_edit(
     let version = engine.open_version(&caller.project(&project, Permission::Write).await?).await?;
     engine.edit_job(&version, &flow, &job, None, caller.name()).await?;
     Ok(StatusCode::NO_CONTENT)
-}
-
-/// Edits a job with properties in which passwords may be masked.
-pub(crate) async fn save_edit(
-    engine: &Engine,
-    version: &OpenVersion,
-    flow: &str,
-    job: &str,
-    mut properties: BTreeMap<String, String>,
-    user: &str,
-) -> Result<(), Refusal> {
-    let present = engine.edited_flow(version, flow).await?;
-    keep_hidden(&mut properties, &values_of(&find(&present, job)?.properties))?;
-    Ok(engine.edit_job(version, flow, job, Some(properties), user).await?)
-}
-
-fn find<'a>(flow: &'a Flow, job: &str) -> Result<&'a Node, Refusal> {
-    let missing = || Refusal::NotFound(format!("flow {} has no job {job}", flow.name));
-    flow.find(job).map(|node| &flow[node]).ok_or_else(missing)
 }

@@ -16,6 +16,7 @@ use super::bearer::Bearer;
 use super::paging::{Page, Paging};
 use super::{Api, Reply, runs};
 use crate::guard::Refusal;
+use crate::reports::newest_line;
 
 const USUAL_BYTES: u32 = 1 << 20;
 const MOST_BYTES: u32 = 16 << 20;
@@ -124,8 +125,6 @@ async fn show_report(
 ) -> Reply<Json<Value>> {
     let run = caller.run(RunId(run), Permission::Read).await?;
     let attempt = engine.attempt_key(run.id, &job, which.attempt).await?;
-    let lines = engine.tail(&attempt, Artifact::Report, USUAL_BYTES as usize).await?;
-    // The last line may be half written.
-    let newest = lines.lines().rev().find_map(|line| serde_json::from_str(line).ok());
+    let newest = newest_line(&engine, &attempt).await?;
     Ok(Json(newest.ok_or_else(|| Refusal::NotFound(format!("job {job} has reported nothing")))?))
 }

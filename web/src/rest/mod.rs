@@ -5,7 +5,7 @@
 mod backfills;
 mod bearer;
 mod failure;
-pub(crate) mod flows;
+mod flows;
 mod grants;
 mod health;
 mod jobs;
@@ -19,7 +19,7 @@ mod schedules;
 mod secrets;
 mod tokens;
 mod users;
-pub(crate) mod versions;
+mod versions;
 
 use std::sync::Arc;
 

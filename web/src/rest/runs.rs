@@ -20,7 +20,7 @@ use super::paging::{Page, Paging};
 use super::{Api, Reply};
 use crate::app::App;
 use crate::guard::Refusal;
-use crate::masks::{shown, shown_options};
+use crate::masks::{refuse_masks, shown, shown_options};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 const LONGEST_KEY: usize = 200;
@@ -129,6 +129,7 @@ async fn submit_run(
     Json(new): Json<NewRun>,
 ) -> Reply<(StatusCode, Json<RunSummary>)> {
     let project = caller.project(&project, Permission::Execute).await?;
+    refuse_masks(&new.options)?;
     let submission = Submission {
         when: new.date.map_or(When::Now, When::Date),
         options: new.options,

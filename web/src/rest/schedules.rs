@@ -10,7 +10,7 @@ use utoipa_axum::routes;
 use super::bearer::Bearer;
 use super::paging::{Page, Paging};
 use super::{Api, Reply};
-use crate::masks::{keep_hidden_options, shown_options};
+use crate::masks::{keep_hidden_options, refuse_masks, shown_options};
 
 pub(super) fn api() -> Api {
     Api::new()
@@ -46,14 +46,6 @@ fn shown(mut schedule: Schedule) -> Schedule {
     schedule
 }
 
-impl Bearer {
-    async fn schedule(&self, id: i64, permission: Permission) -> Reply<Schedule> {
-        let schedule = self.engine.schedule(ScheduleId(id)).await?;
-        self.caller.require_in(schedule.project_id, permission)?;
-        Ok(schedule)
-    }
-}
-
 /// Adds a schedule to a flow, which may have several.
 #[utoipa::path(post, path = "/projects/{project}/flows/{flow}/schedules", params(Start),
     responses((status = CREATED, body = Schedule)))]
@@ -64,6 +56,7 @@ async fn create_schedule(
     Json(settings): Json<ScheduleSettings>,
 ) -> Reply<(StatusCode, Json<Schedule>)> {
     let project = caller.project(&project, Permission::Schedule).await?.id;
+    refuse_masks(&settings.options)?;
     let schedule = match start.paused {
         true => engine.create_paused_schedule(project, &flow, settings, caller.name()).await?,
         false => engine.create_schedule(project, &flow, settings, caller.name()).await?,
@@ -88,7 +81,7 @@ async fn list_schedules(
 /// One schedule, with the passwords in its parameters masked.
 #[utoipa::path(get, path = "/schedules/{schedule}", responses((status = OK, body = Schedule)))]
 async fn show_schedule(bearer: Bearer, Path(schedule): Path<i64>) -> Reply<Json<Schedule>> {
-    Ok(Json(shown(bearer.schedule(schedule, Permission::Read).await?)))
+    Ok(Json(shown(bearer.caller.schedule(ScheduleId(schedule), Permission::Read).await?)))
 }
 
 /// Replaces a schedule's settings. A masked password keeps its value.
@@ -98,7 +91,7 @@ async fn update_schedule(
     Path(schedule): Path<i64>,
     Json(mut settings): Json<ScheduleSettings>,
 ) -> Reply<Json<Schedule>> {
-    let stored = bearer.schedule(schedule, Permission::Schedule).await?;
+    let stored = bearer.caller.schedule(ScheduleId(schedule), Permission::Schedule).await?;
     keep_hidden_options(&mut settings.options, &stored.settings.options)?;
     Ok(Json(shown(bearer.engine.update_schedule(stored.id, settings, bearer.caller.name()).await?)))
 }
@@ -106,7 +99,7 @@ async fn update_schedule(
 /// Removes a schedule. Its runs go on.
 #[utoipa::path(delete, path = "/schedules/{schedule}", responses((status = NO_CONTENT)))]
 async fn remove_schedule(bearer: Bearer, Path(schedule): Path<i64>) -> Reply<StatusCode> {
-    let schedule = bearer.schedule(schedule, Permission::Schedule).await?;
+    let schedule = bearer.caller.schedule(ScheduleId(schedule), Permission::Schedule).await?;
     bearer.engine.remove_schedule(schedule.id, bearer.caller.name()).await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -124,7 +117,7 @@ async fn resume_schedule(bearer: Bearer, Path(schedule): Path<i64>) -> Reply<Jso
 }
 
 async fn set_paused(bearer: Bearer, id: i64, paused: bool) -> Reply<Json<Schedule>> {
-    let id = bearer.schedule(id, Permission::Schedule).await?.id;
+    let id = bearer.caller.schedule(ScheduleId(id), Permission::Schedule).await?.id;
     Ok(Json(shown(bearer.engine.pause_schedule(id, paused, bearer.caller.name()).await?)))
 }
 
@@ -136,6 +129,6 @@ async fn list_ticks(
     Path(schedule): Path<i64>,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Tick>>> {
-    let schedule = bearer.schedule(schedule, Permission::Read).await?;
+    let schedule = bearer.caller.schedule(ScheduleId(schedule), Permission::Read).await?;
     Ok(paging.page(bearer.engine.ticks(schedule.id, paging.offset, paging.wanted()).await?))
 }

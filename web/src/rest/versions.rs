@@ -1,13 +1,10 @@
 use axum::Json;
-use axum::body::Body;
 use axum::extract::{DefaultBodyLimit, Multipart, Path, Query, State};
-use axum::http::{StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use axum::http::StatusCode;
+use axum::response::Response;
 use dagferry_engine::access::Permission;
-use dagferry_engine::{Engine, FileChange, Moment, Version};
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use dagferry_engine::{FileChange, Moment, Version};
 use serde::{Deserialize, Serialize};
-use tokio_util::io::ReaderStream;
 use utoipa::openapi::{KnownFormat, ObjectBuilder, RefOr, Schema, SchemaFormat, Type};
 use utoipa::{IntoParams, PartialSchema, ToSchema};
 use utoipa_axum::routes;
@@ -17,6 +14,7 @@ use super::failure::{Fault, faults};
 use super::paging::{Page, Paging};
 use super::{Api, Reply};
 use crate::app::App;
+use crate::downloads::zip;
 use crate::guard::Refusal;
 use crate::upload::{UPLOAD_LIMIT, receive};
 
@@ -69,7 +67,7 @@ struct NewTriggers {
 
 #[derive(Deserialize, IntoParams)]
 struct Comparison {
-    /// The version to compare with. Unless set, the one before.
+    /// The version to compare with. Unless set, the newest one before it that is kept.
     since: Option<u32>,
 }
 
@@ -131,21 +129,6 @@ async fn download_version(
     Ok(zip(&engine, &engine.version(project.id, version).await?).await?)
 }
 
-/// A version's zip as a download.
-pub(crate) async fn zip(engine: &Engine, version: &Version) -> Result<Response, Refusal> {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
-    let plain = version.file_name.replace(|c| !is_plain(c), "_");
-    let exact = utf8_percent_encode(&version.file_name, NON_ALPHANUMERIC);
-    let disposition = format!("attachment; filename=\"{plain}\"; filename*=UTF-8''{exact}");
-    let headers = [
-        (header::CONTENT_TYPE, "application/zip".to_owned()),
-        (header::CONTENT_LENGTH, version.bytes.to_string()),
-        (header::CONTENT_DISPOSITION, disposition),
-    ];
-    let file = engine.download(version).await?;
-    Ok((headers, Body::from_stream(ReaderStream::new(file))).into_response())
-}
-
 /// The files in which a version differs from an earlier one.
 #[utoipa::path(get, path = "/projects/{project}/versions/{version}/changes",
     params(Comparison, Paging), responses((status = OK, body = Page<FileChange>)))]
@@ -157,7 +140,11 @@ async fn list_changed_files(
 ) -> Reply<Json<Page<FileChange>>> {
     let project = caller.project(&project, Permission::Read).await?;
     let new = engine.version(project.id, version).await?;
-    let old = engine.version(project.id, comparison.since.unwrap_or(new.version - 1)).await?;
+    let old = match comparison.since {
+        Some(since) => engine.version(project.id, since).await?,
+        None => (engine.versions(project.id).await?.into_iter().find(|old| old.version < version))
+            .ok_or_else(|| Refusal::NotFound(format!("no version before {version} is kept")))?,
+    };
     Ok(paging.cut(engine.differences(&old, &new).await?))
 }
 

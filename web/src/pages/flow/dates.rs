@@ -11,7 +11,7 @@ use jiff::ToSpan;
 use jiff::civil::Date;
 
 use super::{FlowPath, OpenFlow};
-use crate::pages::link::Link;
+use crate::link::Link;
 use crate::pages::paging::Paged;
 use crate::pages::tone::Toned;
 use crate::pages::{Page, Reply, html};

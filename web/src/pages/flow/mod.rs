@@ -17,11 +17,11 @@ use super::durations::{Chart, Sample};
 use super::fields::{Fields, Sent};
 use super::graph::{Drawing, Look};
 use super::history::paged_runs;
-use super::link::Link;
 use super::options::{self, OptionsForm};
 use super::paging::Paged;
 use super::tone::Toned;
 use super::{Page, Problem, Reply, html};
+use crate::link::Link;
 
 /// The names of a project and a flow, from the address.
 pub(super) type FlowPath = Path<(String, String)>;
@@ -130,6 +130,7 @@ pub(super) async fn submit(page: Page, Path((project, flow)): FlowPath, Form(for
     let submission = Submission {
         when: date.map_or(When::Now, When::Date),
         options: options::read(&form, copied_options(&page, &open, &form).await?)?,
+        idempotency_key: form.optional("once")?,
         ..Submission::new(open.project.id, &open.flow.name, page.user()?)
     };
     Ok(page.run(page.engine().submit(submission).await?).into_response())

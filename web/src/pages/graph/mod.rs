@@ -8,8 +8,8 @@ use dagferry_flows::{Flow, Node, NodeIndex};
 
 use self::layout::{Layout, Point, Size, layered};
 use super::Page;
-use super::link::Link;
 use super::tone::Tone;
+use crate::link::Link;
 
 /// Embedded flows start folded in a flow that has more nodes than this.
 const SMALL_FLOW: usize = 40;

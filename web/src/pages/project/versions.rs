@@ -4,11 +4,11 @@ use axum::response::IntoResponse;
 use dagferry_engine::access::Permission;
 use dagferry_engine::{FileChange, Project, Version};
 
+use crate::downloads::zip;
 use crate::pages::format::size;
 use crate::pages::paging::Paged;
 use crate::pages::tone::Toned;
 use crate::pages::{Page, Problem, Reply, html};
-use crate::rest::versions::zip;
 use crate::upload::{UPLOAD_LIMIT, receive};
 
 #[derive(Template)]

@@ -7,15 +7,16 @@ use axum::http::header;
 use axum::response::IntoResponse;
 use dagferry_engine::access::Permission;
 use dagferry_engine::executor::{Artifact, AttemptKey};
-use dagferry_engine::{AttemptSummary, Job, RunId, RunSummary, shown_value};
+use dagferry_engine::{AttemptSummary, Job, RunId, RunSummary, Status, shown_value};
 use dagferry_flows::Node;
 
 use super::log::{self, Log, Matches, WINDOW_BYTES, Window, marked};
 use super::report::Transfer;
 use super::{Waits, readable};
+use crate::downloads::attachment;
+use crate::link::Link;
 use crate::pages::format::{grouped, size};
 use crate::pages::language::Phrase;
-use crate::pages::link::{Link, encoded};
 use crate::pages::tone::Toned;
 use crate::pages::{Page, Problem, Reply, html};
 
@@ -49,9 +50,18 @@ impl JobPage<'_> {
         self.attempts.iter().find(|attempt| attempt.number == self.number)
     }
 
-    /// Why the attempt on show failed, or why the job never ran.
-    fn reason(&self) -> Option<&str> {
-        self.attempt().map_or(&self.job.reason, |attempt| &attempt.reason).as_deref()
+    /// Why the attempt on show failed, or why the job never ran, after a tone and a heading.
+    fn reason(&self) -> Option<(&'static str, Phrase, &str)> {
+        let (status, reason) = match self.attempt() {
+            Some(attempt) => (attempt.status, &attempt.reason),
+            None => (self.job.status, &self.job.reason),
+        };
+        let (tone, heading) = match status {
+            Status::Cancelled | Status::Skipped => ("idle", self.page.t("job-did-not-run")),
+            Status::Killed => ("bad", self.page.t("job-was-killed")),
+            _ => ("bad", self.page.t("job-failed")),
+        };
+        Some((tone, heading, reason.as_deref()?))
     }
 
     /// The ways to move through the log that lead anywhere, by message key.
@@ -120,10 +130,7 @@ pub(crate) async fn download_dirty_rows(page: Page, Path((run, id)): JobPath) ->
 async fn download(page: &Page, run: RunId, job: &str, artifact: Artifact, ending: &str) -> Reply {
     let attempt = chosen_attempt(page, run, job).await?;
     let name = format!("{run}-{job}-{}.{ending}", attempt.number + 1);
-    let disposition = format!("attachment; filename*=UTF-8''{}", encoded(name));
-    let headers = [
-        (header::CONTENT_TYPE, "application/octet-stream"),
-        (header::CONTENT_DISPOSITION, &disposition),
-    ];
+    let headers =
+        [(header::CONTENT_TYPE, "application/octet-stream".to_owned()), attachment(&name)];
     Ok((headers, log::whole(page.engine().clone(), attempt, artifact)).into_response())
 }

@@ -19,10 +19,10 @@ use self::timeline::Timeline;
 use super::fields::Sent;
 use super::graph::{Drawing, Look};
 use super::language::Phrase;
-use super::link::Link;
 use super::options::listed_parameters;
 use super::tone::Toned;
 use super::{Page, Problem, Reply, html};
+use crate::link::Link;
 
 /// How many failed jobs have the end of their log on the page, and how much of it.
 const FAILURES_SHOWN: usize = 3;

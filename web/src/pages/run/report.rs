@@ -6,7 +6,8 @@ use dagferry_engine::executor::{Artifact, AttemptKey};
 use dagferry_engine::{Engine, Result};
 use serde::Deserialize;
 
-const REPORT_BYTES: usize = 1 << 20;
+use crate::reports::newest_line;
+
 const DIRTY_BYTES: usize = 256 << 10;
 const MOST_DIRTY_ROWS: usize = 20;
 
@@ -62,6 +63,7 @@ pub(super) struct Position {
     pub(super) newest: Option<String>,
     lag_seconds: Option<f64>,
     pub(super) lag_ids: Option<u64>,
+    pub(super) lag_bytes: Option<u64>,
     pub(super) first_load: bool,
 }
 
@@ -78,9 +80,7 @@ impl Transfer {
 
     /// `None` for any other kind of job.
     pub(super) async fn read(engine: &Engine, attempt: &AttemptKey) -> Result<Option<Self>> {
-        let report = engine.tail(attempt, Artifact::Report, REPORT_BYTES).await?;
-        // The last line may be half written.
-        let transfer = match report.lines().rev().find_map(|line| serde_json::from_str(line).ok()) {
+        let transfer = match newest_line(engine, attempt).await? {
             None => return Ok(None),
             Some(Line::Progress(totals)) => {
                 Self { bottleneck: totals.slower_side(), totals, ..Self::default() }

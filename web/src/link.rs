@@ -5,7 +5,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-pub(super) fn encoded(text: impl Display) -> String {
+pub(crate) fn encoded(text: impl Display) -> String {
     utf8_percent_encode(&text.to_string(), RESERVED).to_string()
 }
 
@@ -17,23 +17,23 @@ pub(crate) struct Link {
 }
 
 impl Link {
-    pub(super) fn new(path: String, query: Vec<(String, String)>) -> Self {
+    pub(crate) fn new(path: String, query: Vec<(String, String)>) -> Self {
         Self { path, query }
     }
 
-    pub(super) fn at(&self, segment: impl Display) -> Self {
+    pub(crate) fn at(&self, segment: impl Display) -> Self {
         Self { path: format!("{}/{}", self.path, encoded(segment)), query: self.query.clone() }
     }
 
     /// Sets a query parameter. An empty value takes it away.
-    pub(super) fn with(mut self, name: &str, value: impl Display) -> Self {
+    pub(crate) fn with(mut self, name: &str, value: impl Display) -> Self {
         self.query.retain(|(other, _)| other != name);
         self.query.push((name.to_owned(), value.to_string()));
         self
     }
 
     /// Has the page say the message `done-<what>`.
-    pub(super) fn done(self, what: &str) -> Self {
+    pub(crate) fn done(self, what: &str) -> Self {
         self.with("done", what)
     }
 }

@@ -1,0 +1,28 @@
+//! Editing a job through either API.
+
+use std::collections::BTreeMap;
+
+use dagferry_engine::{Engine, OpenVersion};
+use dagferry_flows::{Flow, Node};
+
+use crate::guard::Refusal;
+use crate::masks::{keep_hidden, values_of};
+
+/// Edits a job with properties in which passwords may be masked.
+pub(crate) async fn save_edit(
+    engine: &Engine,
+    version: &OpenVersion,
+    flow: &str,
+    job: &str,
+    mut properties: BTreeMap<String, String>,
+    user: &str,
+) -> Result<(), Refusal> {
+    let present = engine.edited_flow(version, flow).await?;
+    keep_hidden(&mut properties, &values_of(&find_job(&present, job)?.properties))?;
+    Ok(engine.edit_job(version, flow, job, Some(properties), user).await?)
+}
+
+pub(crate) fn find_job<'a>(flow: &'a Flow, job: &str) -> Result<&'a Node, Refusal> {
+    let missing = || Refusal::NotFound(format!("flow {} has no job {job}", flow.name));
+    flow.find(job).map(|node| &flow[node]).ok_or_else(missing)
+}
