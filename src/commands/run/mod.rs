@@ -147,7 +147,11 @@ impl Args {
             let rerun = Rerun { from: self.from.clone(), skip: self.skip.clone() };
             run = engine.rerun(run, rerun, &user_name()).await?;
         } else if last.run.status == Status::Paused {
-            engine.control(run, Control::Resume).await?;
+            match engine.control(run, Control::Resume).await {
+                // The end of its last running job may have ended it meanwhile.
+                Err(Error::Conflict(_)) => {}
+                resumed => resumed?,
+            }
         }
         Ok(status_of(&self.see_through(&engine, run, interrupts).await?))
     }
