@@ -4,6 +4,7 @@ use std::borrow::Borrow;
 use std::time::Duration;
 
 use dagferry_engine::Moment;
+use dagferry_flows::business_date;
 use jiff::civil::Date;
 use jiff::{Timestamp, ZonedDateTime};
 
@@ -58,8 +59,7 @@ impl Page {
 
     /// The business date of a run that is submitted now.
     pub(super) fn yesterday(&self) -> Date {
-        let today = Timestamp::now().to_zoned_datetime(self.zone.clone()).date();
-        today.yesterday().unwrap_or(today)
+        business_date(&Timestamp::now().to_zoned_datetime(self.zone.clone()))
     }
 
     /// How long something took, or has taken so far.

@@ -1,14 +1,12 @@
 //! A flow's jobs as they are defined: their properties, where each came from, and editing.
 
-use std::collections::BTreeMap;
-
 use askama::Template;
 use axum::extract::{Form, Path};
 use axum::response::IntoResponse;
 use dagferry_engine::access::Permission;
 use dagferry_engine::overview::JobRecord;
-use dagferry_engine::shown_value;
-use dagferry_flows::{Flow, JobContext, Node, NodeIndex, Properties};
+use dagferry_engine::{STRUCTURAL_KEYS, shown_value};
+use dagferry_flows::{Flow, Given, JobContext, Node, NodeIndex, Properties};
 
 use super::{FlowPath, OpenFlow};
 use crate::masks::values_of;
@@ -22,8 +20,6 @@ use crate::pages::{Page, Problem, Reply, html};
 type JobPath = Path<(String, String, String)>;
 
 const PAST_RUNS: u32 = 30;
-/// These shape the graph, which only an upload can change.
-const STRUCTURAL_KEYS: [&str; 4] = ["type", "dependencies", "flow.name", "condition"];
 
 #[derive(Template)]
 #[template(path = "flow/jobs.html")]
@@ -95,7 +91,7 @@ pub(crate) async fn show(page: Page, Path((project, flow, id)): JobPath) -> Repl
         open,
         node: &open.flow[index],
         is_edited: engine.job_edits(&open.version, &open.flow.name).await?.contains_key(&id),
-        properties: settings(&open.flow, index, &engine.home().global_properties()?),
+        properties: settings(&open.flow, index, engine.home().global_properties()?),
         editable: pairs::rows(&own_properties(&open.flow[index]).1),
         chart: Chart::new(&page, samples),
         past: &past,
@@ -128,21 +124,10 @@ fn own_properties(node: &Node) -> (Pairs, Pairs) {
 }
 
 /// What the job gets from files, with the one that wins for each key. Its own come first.
-fn settings(flow: &Flow, node: NodeIndex, server: &Properties) -> Vec<Setting> {
-    let nothing = &Properties::default();
-    let context = JobContext {
-        flow,
-        node,
-        server,
-        runtime: nothing,
-        parameters: nothing,
-        node_parameters: &BTreeMap::new(),
-        inputs: &|_| Properties::default(),
-        injected: nothing,
-        secret: &|_| None,
-        now: &jiff::ZonedDateTime::default(),
-    };
-    let merged = context.merged();
+fn settings(flow: &Flow, node: NodeIndex, server: Properties) -> Vec<Setting> {
+    let given = Given { server, parameters: Properties::default() };
+    let merged =
+        JobContext::before_run(flow, node, &given, &jiff::ZonedDateTime::default()).merged();
     let settings = merged.iter().filter_map(|(key, property)| {
         Some(Setting {
             key: key.to_owned(),
