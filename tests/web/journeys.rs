@@ -7,7 +7,7 @@ use std::path::Path;
 use super::browser::{Browser, DESKTOP, PHONE};
 use super::server::{Server, zip_of, zip_of_folder};
 use super::visitor::Visitor;
-use crate::support::Sandbox;
+use crate::support::{Sandbox, eventually};
 
 /// It must stay text wherever it is shown. If it did not, the browser would report a blocked script.
 const MARKUP: &str = "<img src=x onerror=alert(1)>";
@@ -141,7 +141,9 @@ fn drop_a_bad_zip(browser: &Browser, server: &Server) {
 /// Chromium logs every refusal.
 #[track_caller]
 fn expect_refusal(browser: &Browser, status: &str) {
-    assert!(matches!(&browser.console_errors()[..], [only] if only.contains(status)));
+    let logged = || Some(browser.console_errors()).filter(|errors| !errors.is_empty());
+    let errors = eventually("the refusal to be logged", logged);
+    assert!(matches!(&errors[..], [only] if only.contains(status)), "{errors:?}");
 }
 
 fn run_follow_and_retry(browser: &Browser, server: &Server) {

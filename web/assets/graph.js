@@ -110,7 +110,8 @@ function enhance(card) {
     folded = undefined;
   });
 
-  zoom(Math.max(fitting(), READABLE));
+  // Slightly small is better than slightly cut off.
+  zoom(fitting() > 0.85 * READABLE ? fitting() : READABLE);
   const first = [".node.bad:not(.unfolded)", ".node.busy:not(.unfolded)", ".node"].map((which) => svg.querySelector(which)).find(Boolean);
   if (first) centre(first);
 }
