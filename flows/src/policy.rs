@@ -50,6 +50,11 @@ impl Policy {
                 Some("give it a unit, as in `90s`, `30m` or `2h`")
             }
             ("priority", value) if value.parse::<i32>().is_err() => Some("write a whole number"),
+            ("shell" | "job.succeed.on.failure", value)
+                if ["yes", "y", "on", "1"].iter().any(|it| value.eq_ignore_ascii_case(it)) =>
+            {
+                Some("write `true`")
+            }
             _ => None,
         }
     }

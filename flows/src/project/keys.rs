@@ -53,7 +53,12 @@ pub(super) fn check(project: &Project, given: &Given, findings: &mut Findings) {
                     head if head == key => format!("`{key}` is not a known key"),
                     head => format!("`{head}` is followed by a full-width sign, not by `=` or `:`"),
                 });
-                findings.warn(warning.with_help(format!("did you mean `{meant}`?")));
+                let is_in_yaml =
+                    property.place.as_ref().is_some_and(|it| it.file.ends_with(".flow"));
+                findings.warn(warning.with_help(match meant {
+                    "dependencies" if is_in_yaml => "put `dependsOn` beside `config`".to_owned(),
+                    _ => format!("did you mean `{meant}`?"),
+                }));
             }
             if let Some(help) = Policy::ignores(key, &property.value) {
                 let message = format!("`{key}={}` has no effect", property.value.trim());

@@ -77,12 +77,8 @@ impl Linter<'_> {
 
         if !layers.get("shell").is_some_and(|shell| is_true(&shell.value)) {
             for (key, text) in values.iter().filter(|(key, _)| commands.contains(key)) {
-                if let Some((syntax, property)) = text.shell_syntax().zip(layers.get(key)) {
-                    let syntax =
-                        if syntax == "`" { "a backtick".into() } else { format!("`{syntax}`") };
-                    let message =
-                        format!("{syntax} is plain text here: commands run with no shell");
-                    self.findings.warn(property.fault(message).with_help("set `shell=true`"));
+                if let Some(((message, help), property)) = slip_in(text).zip(layers.get(key)) {
+                    self.findings.warn(property.fault(message).with_help(help));
                 }
             }
         }
@@ -149,6 +145,23 @@ impl Linter<'_> {
         }
         Ok(values)
     }
+}
+
+/// What is wrong with a command that runs with no shell, and what to do about it.
+fn slip_in(command: &Text) -> Option<(String, &'static str)> {
+    let syntax = match command.shell_syntax() {
+        Some("`") => "a backtick".to_owned(),
+        Some(syntax) => format!("`{syntax}`"),
+        None if command.has_open_quote() => {
+            let message = "a quote is not closed, so all that follows it is one word";
+            return Some((
+                message.to_owned(),
+                "close it, or put it inside the other kind of quote",
+            ));
+        }
+        None => return None,
+    };
+    Some((format!("{syntax} is plain text here: commands run with no shell"), "set `shell=true`"))
 }
 
 /// Whether a parent is seen to write this output. One that a script writes is not seen.

@@ -5,16 +5,15 @@
 //! a caller who knows that a scalar comes next, so a first pass learns the shape and a second fills
 //! in what the first was handed as a number.
 
-use std::collections::HashSet;
+mod screen;
+
 use std::fmt;
 
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
+use self::screen::screen;
 use crate::source::Source;
 use crate::{Diagnostic, Place, limits};
-
-/// The library's scanner takes time in the square of this depth.
-const DEEPEST_BRACKETS: usize = 1000;
 
 pub(super) struct Value {
     /// In a map, the line of its key.
@@ -51,48 +50,6 @@ pub(super) fn parse(source: &Source<'_>) -> Result<Value, Diagnostic> {
 
 fn offset(text: &str, part: &str) -> usize {
     part.as_ptr().addr() - text.as_ptr().addr()
-}
-
-/// Refuses, before the library sees it, what would make it slow, large or wrong.
-fn screen(source: &Source<'_>) -> Result<(), Diagnostic> {
-    let (mut depth, mut values, mut nodes) = (0_usize, 0, 0);
-    let mut anchors = HashSet::new();
-    for (number, line) in source.lines().filter(|(_, line)| !line.trim_start().starts_with('#')) {
-        let refuse = |why: String, help| Err(source.place(number).fault(why).with_help(help));
-        values += 1;
-        nodes += usize::from(
-            line.trim_start_matches([' ', '-', '{']).starts_with("name:") && line.contains("- "),
-        );
-        if nodes > limits::NODES {
-            return refuse(format!("the file has more than {} nodes", limits::NODES), SPLIT_IT);
-        }
-        for byte in line.bytes() {
-            match byte {
-                b'[' | b'{' => depth += 1,
-                b']' | b'}' => depth = depth.saturating_sub(1),
-                b',' if depth > 0 => values += 1,
-                _ => {}
-            }
-            if depth > DEEPEST_BRACKETS || values > limits::YAML_VALUES {
-                return refuse("the YAML is too large or nests too deep".to_owned(), SPLIT_IT);
-            }
-        }
-        // After a second anchor of one name, the library resolves later aliases to the wrong value.
-        if let Some(anchor) = anchor(line).filter(|anchor| !anchors.insert(*anchor)) {
-            return refuse(
-                format!("the anchor `&{anchor}` is defined twice"),
-                "rename one of them",
-            );
-        }
-    }
-    Ok(())
-}
-
-fn anchor(line: &str) -> Option<&str> {
-    let (before, after) = line.split_once(" &")?;
-    let name = after.split(' ').next()?;
-    let is_name = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
-    (is_name && before.trim_end().ends_with([':', '-'])).then_some(name)
 }
 
 const SPLIT_IT: &str = "split the flow, and put shared keys in the top-level `config`";

@@ -108,9 +108,21 @@ impl Text {
     /// The first thing typed outside quotes that only a shell would understand.
     pub(crate) fn shell_syntax(&self) -> Option<&'static str> {
         const OPERATORS: [&str; 9] = ["&&", "||", "|", "`", "$(", ">>", " >", " 2>", "; "];
+        const COMMANDS: [&str; 4] = ["cd ", "source ", "export ", ". "];
         let mask = |(c, role)| if role == Role::Bare { c } else { '_' };
         let bare: String = self.unquoted_chars().map(mask).collect();
-        OPERATORS.into_iter().find(|operator| bare.contains(operator)).map(str::trim)
+        let has_variable = bare.split('$').skip(1).any(|it| it.starts_with(char::is_uppercase));
+        let operator = OPERATORS.into_iter().find(|operator| bare.contains(operator));
+        let command = COMMANDS.into_iter().find(|command| bare.starts_with(command));
+        let expansion = has_variable.then_some("$").or(bare.contains("/*").then_some("*"));
+        operator.or(command).or(expansion).map(str::trim)
+    }
+
+    /// Azkaban takes all that follows such a quote for one word.
+    pub(crate) fn has_open_quote(&self) -> bool {
+        let mut longer = self.clone();
+        longer.push_atom(Atom::Typed(' '));
+        longer.unquoted_chars().last().is_some_and(|(_, role)| role == Role::Quoted)
     }
 
     /// The characters that are left once the grouping quotes are gone.

@@ -2,7 +2,7 @@ use std::fs;
 use std::io::{Cursor, Write};
 use std::os::unix::fs::PermissionsExt;
 
-use dagferry_flows::{Diagnostic, load, unpack};
+use dagferry_flows::{Diagnostic, limits, load, unpack};
 use tempfile::TempDir;
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
@@ -113,5 +113,18 @@ fn damaged_zips_and_bombs_are_refused() {
         (patched(zip(&[("AAAA", ""), ("BBBB", "")]), b"BBBB", b"AAAA"), "two entries"),
     ] {
         assert_found(&[unpacked(&zip).unwrap_err()], &[("", cause)]);
+    }
+}
+
+#[test]
+fn a_zip_past_the_limits_of_size_is_not_read_through() {
+    for (size, cause) in [
+        (limits::ZIP_BYTES + 1, "larger than 1024 MiB"),
+        (limits::ZIP_BYTES, "no index within 32 MiB"),
+    ] {
+        let sparse = tempfile::tempfile().unwrap();
+        sparse.set_len(size).unwrap();
+        let error = unpack(sparse, TempDir::new().unwrap().path()).unwrap_err();
+        assert_found(&[error], &[("", cause)]);
     }
 }

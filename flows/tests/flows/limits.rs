@@ -63,9 +63,38 @@ fn yaml_that_explodes_is_refused() {
         ("a: &a [*a]".to_owned(), "too deep"),
         ("[".repeat(1_000_000), "too deep"),
         ("- ".repeat(10_000), "too deep"),
+        ("- ".repeat(limits::YAML_VALUES + 1), "too large or nests"),
     ] {
         assert_found(&loaded(&[("f.flow", file)]).errors, &[("", cause)]);
     }
+}
+
+/// The library refuses these too, in other words and after a long time.
+#[test]
+fn brackets_that_only_seem_to_close_are_refused_before_parsing() {
+    for level in [
+        r#"["]","#,
+        r#"["\"]","#,
+        "[']',",
+        "['it''s]',",
+        "[it's,']',",
+        "[ #]\n",
+        "[a #]\n,",
+        "[!<]> a,",
+        "[&a ']',",
+        "{a: '}', b: ",
+        "[\n\u{feff}']',",
+    ] {
+        let file = format!("a: |\n  \"[\nb: {}", level.repeat(20_000));
+        assert_found(&loaded(&[("f.flow", file)]).errors, &[("", "too large or nests")]);
+    }
+}
+
+#[test]
+fn brackets_in_commands_are_not_nesting() {
+    let command = r#"sh -c '[ ! -f "${a}[0]" ] && echo "it'"'"'s [ok]" {1..3} # [x]'"#;
+    let node = |n| format!("- name: j{n}\n  type: noop\n  config:\n    a: |\n      {command}");
+    assert_eq!(loaded(&[("f.flow", format!("nodes:\n{}", lines(5000, node)))]).errors, []);
 }
 
 #[test]

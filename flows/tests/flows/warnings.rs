@@ -17,11 +17,22 @@ fn shell_syntax_needs_a_shell() {
         ("echo $(date +%F)", "`$(`"),
         ("a > log", "`>`"),
         ("cd x; a", "`;`"),
+        ("source /etc/profile", "`source`"),
+        ("ls $HOME", "`$`"),
+        ("rm out/*.txt", "`*`"),
     ] {
         assert_found(&warnings(&format!("command={command}")), &[("a.job:2", syntax)]);
         assert_eq!(warnings(&format!("command={command}\nshell=true")), []);
     }
     assert_eq!(warnings("command=sh -c 'a | b' \"`t`\" url?a=1&b=2;c=3 $(2>1||1>2)"), []);
+}
+
+#[test]
+fn other_slips_in_a_command() {
+    assert_found(&warnings("command=echo it's"), &[("a.job:2", "quote is not closed")]);
+    assert_found(&warnings("command=a\nshell=yes"), &[("a.job:3", "write `true`")]);
+    let file = "nodes:\n- name: a\n  type: noop\n  config:\n    dependsOn: b";
+    assert_found(&loaded(&[("f.flow", file)]).warnings, &[("f.flow:5", "beside `config`")]);
 }
 
 #[test]
