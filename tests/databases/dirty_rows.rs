@@ -20,9 +20,10 @@ const MYSQL: &[Case] = &[
     ("varchar(3)", "北京市", &["abcd", "abc "]),
     ("varchar(3) character set gbk", "北京", &["😀"]),
     ("varbinary(2)", "ab", &["abc"]),
-    ("enum('a','b')", "b", &["c", "1"]),
+    ("enum('a','b')", "b", &["c", "1", "B", "b "]),
+    ("enum('it''s','a,b','北\\\\')", "北\\", &["IT'S", "a"]),
     ("enum('0','1')", "1", &["2", "01"]),
-    ("set('a','b')", "a,b", &["a,c", "3", "0"]),
+    ("set('a','b')", "a,b", &["a,c", "3", "0", "a,B"]),
     ("json", "[1]", &["[1"]),
     ("date", "2024-02-29", &["2023-02-29", "2024-01-01 10:00:00"]),
     ("time", "-838:59:59", &["839:00:00", "12"]),
@@ -42,7 +43,15 @@ const POSTGRESQL: &[Case] = &[
     ("name", "a", &["二十二个汉字就是六十六个字节所以放不进这一列里"]),
     ("\"char\"", "a", &["ab", "北"]),
     ("numeric(4,1)[]", "{1.5,NULL}", &["{1.5,1.25}"]),
-    ("jsonb", "[1]", &["[1"]),
+    ("jsonb", "[1]", &["[1", r#"{"a": 1, "a": 2}"#]),
+    ("varchar(2)[]", r#"{"a ",NULL}"#, &[r#"{"ab "}"#]),
+    ("money[]", "{$1.25}", &["{1.255}"]),
+    ("interval day", "2 days", &["2 days 03:00:00", "1.5 days", "48 hours", "P1DT1H"]),
+    ("interval year", "2 years", &["1 year 1 mon"]),
+    ("interval hour to minute", "-01:02:00", &["01:02:03"]),
+    ("price[]", "{1.5}", &["{1.25}"]),
+    ("pair", r#"(1.5,"{ab,c}")"#, &["(1.25,)", r#"(,"{""ab ""}")"#]),
+    ("pair[]", r#"{"(1.5,)"}"#, &[r#"{"(1.25,)"}"#]),
     ("uuid", "00000000-0000-4000-8000-000000000001", &["1"]),
     ("int[]", "{1,2}", &["{1,x}"]),
     ("date", "infinity", &["2023-02-29", "today"]),
@@ -71,13 +80,13 @@ fn values_that_do_not_fit_are_dirty(kind: Kind) {
         Kind::PostgreSql => POSTGRESQL,
         Kind::Sqlite => SQLITE,
     };
-    let database = Database::with(
-        kind,
-        &(0..)
-            .zip(cases)
-            .map(|(table, (column, ..))| format!("create table d{table} (id int, v {column});"))
-            .collect::<String>(),
-    );
+    let types =
+        "create domain price as numeric(4,1); create type pair as (p price, q varchar(2)[]);";
+    let tables = (0..)
+        .zip(cases)
+        .map(|(table, (column, ..))| format!("create table d{table} (id int, v {column});"));
+    let types = (kind == Kind::PostgreSql).then(|| types.to_owned());
+    let database = Database::with(kind, &types.into_iter().chain(tables).collect::<String>());
     let lenient = if cases == MYSQL { json!(["set sql_mode = ''"]) } else { json!([]) };
     for (table, (column, good, bad)) in (0..).zip(cases) {
         let text: String = [good]
@@ -217,9 +226,10 @@ fn mysql_json_loses_no_digits_unseen() {
     let text = r#"1|[18446744073709551615, -1.5e-7, true, "\" 12345678901234567890123"]
 2|{"id": 12345678901234567890123}
 3|[0.12345678901234567890]
+4|{"a": 1, "a": 2}
 "#;
     let finished = Job::of_text(text, database.writer("d", json!({}))).tolerant().run().exits(0);
-    assert_eq!(dirty_count(&finished.output()), 1);
+    assert_eq!(dirty_count(&finished.output()), 2);
     finished.says("1 number(s) were rounded");
     assert_eq!(database.sql("select id from d order by id;"), "1\n3");
 }

@@ -13,26 +13,14 @@ use super::POSTGRES;
 use super::binary::{self, Wire, declared_digits};
 use super::connection::query;
 use super::errors::{refusal, translate};
+use super::screens::screen;
 use crate::database::{
-    Column, Encoder, Insertion, Refusal, Rows, Screen, Storage, Table, WriteMode,
-    canonical_formats, tab_separated, values_list,
+    Column, Encoder, Insertion, Refusal, Rows, Storage, Table, WriteMode, canonical_formats,
+    tab_separated, values_list,
 };
 use crate::{Error, Result, batch_of};
 
 const INFINITIES: &[&str] = &["infinity", "-infinity"];
-const NAME_BYTES: usize = 63;
-/// The types that travel as text, and hold fractions of a second.
-const WITH_SECONDS: &[Type] = &[
-    Type::TIMETZ,
-    Type::INTERVAL,
-    Type::TIME_ARRAY,
-    Type::TIMETZ_ARRAY,
-    Type::TIMESTAMP_ARRAY,
-    Type::TIMESTAMPTZ_ARRAY,
-    Type::INTERVAL_ARRAY,
-    Type::TS_RANGE,
-    Type::TSTZ_RANGE,
-];
 
 pub(super) async fn inspect(
     client: &Client,
@@ -42,11 +30,17 @@ pub(super) async fn inspect(
 ) -> Result<Table> {
     let statement = client.prepare(&POSTGRES.probe(table, spelt)).await.map_err(translate)?;
     let described = statement.columns();
-    let column = |column: &tokio_postgres::Column| Column {
-        name: column.name().to_owned(),
-        storage: storage(column),
-    };
-    let columns: Vec<_> = described.iter().map(column).collect();
+    let mut columns = Vec::new();
+    for column in described {
+        let storage = match storage(column) {
+            open @ (Storage::Literal | Storage::Text { characters: None }) => {
+                let screen = screen(client, column.type_(), column.type_modifier()).await?;
+                screen.into_iter().fold(open, Storage::screened)
+            }
+            checked => checked,
+        };
+        columns.push(Column { name: column.name().to_owned(), storage });
+    }
 
     let oid = format!("{}::regclass", POSTGRES.literal(table));
     let key = format!(
@@ -91,7 +85,6 @@ fn storage(column: &tokio_postgres::Column) -> Storage {
         (Some(wire @ Wire::Decimal(..)), _) => or_words(Storage::Typed(wire.data_type()), &["NaN"]),
         // The server would drop spaces at the end to make a text fit.
         (_, &Type::VARCHAR) => Storage::Text { characters: usize::try_from(modifier - 4).ok() },
-        (_, &Type::NAME) => Storage::Text { characters: None }.screened(Screen::Bytes(NAME_BYTES)),
         (Some(Wire::Text | Wire::Jsonb), _) => Storage::Text { characters: None },
         (Some(wire), _) => Storage::Typed(wire.data_type()),
         (_, &Type::NUMERIC) => {
@@ -100,15 +93,6 @@ fn storage(column: &tokio_postgres::Column) -> Storage {
         (_, &Type::MONEY) => Storage::Number { scale: Some(2) },
         (_, &Type::BIT) => Storage::BitString(modifier.try_into().unwrap_or(1)),
         (_, &Type::VARBIT) => Storage::BitString(1),
-        (_, &Type::CHAR) => Storage::Literal.screened(Screen::OneByte),
-        (_, &Type::NUMERIC_ARRAY) => match declared_digits(modifier) {
-            Some((_, scale)) => Storage::Literal.screened(Screen::ArrayScale(scale)),
-            None => Storage::Literal,
-        },
-        (_, other) if WITH_SECONDS.contains(other) => {
-            // An interval's modifier has its fields in the upper half. All ones mean that no precision is declared.
-            Storage::Literal.screened(Screen::Seconds((modifier & 0xFFFF).try_into().unwrap_or(6)))
-        }
         _ => Storage::Literal,
     }
 }

@@ -91,9 +91,8 @@ impl Storage {
     /// What to call the values that [`Self::convert`] counts as rounded.
     pub(super) fn rounding(&self) -> Notice {
         match self {
-            Self::Temporal(..) | Self::Hours(_) | Self::Screened(_, Screen::Seconds(_)) => {
-                Notice::RoundedTime
-            }
+            Self::Temporal(..) | Self::Hours(_) => Notice::RoundedTime,
+            Self::Screened(_, screen) if screen.cuts_times() => Notice::RoundedTime,
             Self::NeverNull(inner) | Self::OrWords(inner, _) => inner.rounding(),
             _ => Notice::RoundedFloat,
         }
