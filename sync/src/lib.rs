@@ -33,3 +33,11 @@ pub use plugin::{ReadTask, Reader, Repeat, Source, Split, WriteTask, Writer};
 pub use registry::{Plugin, Registry};
 pub use report::{Level, Observer, Progress, Report, Side, Target, TransformerTotals};
 pub use verify::{Comparison, Difference, Mending, Mismatch, VerifyRequest};
+
+/// Decoders of what servers send. Each takes any bytes, and must not panic.
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing {
+    pub use crate::connectors::hive::decode_reply as hive_reply;
+    pub use crate::connectors::postgres::decode_value as postgres_value;
+    pub use crate::incremental::decode_value as binlog_value;
+}

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Write};
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -22,6 +22,11 @@ pub trait Observer: Send + Sync {
     /// Is given each dirty row as it is found: its line of the dirty file, without the line's end.
     /// A task that is retried gives its rows again.
     fn dirty_row(&self, _line: &str) {}
+
+    /// Where to tell the user that the dirty rows in this file are kept.
+    fn dirty_rows_place(&self, file: &Path) -> String {
+        file.display().to_string()
+    }
 
     /// Called at intervals, and once at the end.
     fn progress(&self, _progress: &Progress) {}

@@ -64,3 +64,37 @@ fn a_uuid_fits_any_collation() {
     source.sql("INSERT INTO t VALUES (gen_random_uuid(), 1)");
     assert_eq!(Job::between(&source, &target, by("n", 9)).sync(), 1);
 }
+
+#[test]
+fn a_target_is_no_looser_than_its_source() {
+    let collated = |name| format!("VARCHAR(9) COLLATE {name}");
+    let source = keyed_by(Kind::MariaDb, &collated("utf8mb3_general_ci"));
+    source.sql("INSERT INTO t VALUES ('ss', 1), ('ß', 2)");
+    let sync = |target: &Database| Job::between(&source, target, by("n", 9)).run();
+    sync(&keyed_by(Kind::MySql, &collated("utf8mb4_0900_ai_ci"))).exits(1).says("0900_ai_ci");
+    for target in [
+        keyed_by(Kind::MySql, &collated("utf8mb4_general_ci")),
+        keyed_by(Kind::MySql, &collated("utf8mb4_bin")),
+        keyed_by(Kind::PostgreSql, "CHAR(9)"),
+    ] {
+        sync(&target).exits(0);
+        assert_eq!(count(&target), "2");
+    }
+}
+
+#[test]
+fn padded_types_and_loose_indexes_are_refused() {
+    let by_index = Database::with(
+        Kind::PostgreSql,
+        "CREATE COLLATION loose (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+         CREATE TABLE t (k TEXT NOT NULL, n BIGINT); CREATE UNIQUE INDEX ON t (k COLLATE loose);",
+    );
+    let source = source();
+    for (target, cause) in [
+        (by_index, "by loose"),
+        (keyed_by(Kind::PostgreSql, "CHAR(9)"), "by CHAR"),
+        (keyed_by(Kind::MySql, "CHAR(9) COLLATE utf8mb4_0900_bin"), "by CHAR"),
+    ] {
+        Job::between(&source, &target, by("n", 9)).run().exits(1).says(cause);
+    }
+}

@@ -207,3 +207,63 @@ fn a_job_does_not_copy_its_own_copies() {
     job.run().exits(1).says("would read s_copy_1, which it writes");
     assert_eq!(database.sql("SHOW TABLES LIKE '%copy%'"), "s_copy_1");
 }
+
+#[test]
+fn a_target_is_no_shard_however_it_is_spelt() {
+    for kind in [Kind::MariaDb, Kind::PostgreSql, Kind::Sqlite] {
+        let database = Database::new(kind);
+        add_shard(&database, "orders_202401", 1..4);
+        database.sql(&table(kind, "orders_20all"));
+        let target = match kind {
+            Kind::MariaDb => format!("{}.orders_20all", database.name),
+            _ => "ORDERS_20ALL".to_owned(),
+        };
+        let mut writer = database.writer(&target, json!({}));
+        writer["parameter"]["connection"][0]["jdbcUrl"] =
+            json!(database.url().replace("127.0.0.1", "localhost"));
+        Job::new(reader(&database, json!({})), writer).run().exits(1).says("which it writes");
+    }
+}
+
+#[test]
+fn a_dropped_target_is_not_made_anew_without_its_rows() {
+    let (source, target) = (Database::new(Kind::MariaDb), Database::new(Kind::PostgreSql));
+    add_shard(&source, "orders_202401", 1..4);
+    let job = Job::new(
+        reader(&source, json!({"incremental": by("at", 7)})),
+        target.writer("ods_@suffix", json!({})),
+    );
+    job.settle(0);
+    target.sql("DROP TABLE ods_202401");
+    job.run().exits(1).says("ods_202401 is gone");
+    job.checkpoint("reset", &["--table", "orders_202401"]).exits(0);
+    job.sync();
+    assert_eq!(target.sql("SELECT COUNT(*) FROM ods_202401"), "3");
+}
+
+#[test]
+fn a_table_for_each_shard_can_be_truncated_and_staging_is_no_shard() {
+    let (source, target) = (Database::new(Kind::MariaDb), Database::new(Kind::MariaDb));
+    add_shard(&source, "orders_1", 1..4);
+    add_shard(&source, "_dagferry_0123_new", 1..4);
+    let all = json!({"connection": [{"jdbcUrl": [source.url()], "tablePattern": "%"}]});
+    let writer = target.writer("ods_@table", json!({"preSql": ["TRUNCATE @table"]}));
+    let job = Job::new(source.reader("", all), writer);
+    assert_eq!([job.sync(), job.sync()], [3, 3]);
+    assert_eq!(target.sql("SHOW TABLES; SELECT COUNT(*) FROM ods_orders_1"), "ods_orders_1\n3");
+}
+
+#[test]
+fn a_reset_leaves_the_positions_of_other_jobs() {
+    let target = with_table(Kind::Sqlite);
+    let sources = [1..4, 4..9].map(|ids| {
+        let source = with_table(Kind::PostgreSql);
+        source.sql(&insert("t", ids, LONG_AGO));
+        source
+    });
+    let [east, west] = sources.each_ref().map(|source| Job::between(source, &target, by("at", 7)));
+    east.settle(0);
+    west.settle(0);
+    east.checkpoint("reset", &["--table", "t"]).exits(0);
+    assert_eq!([east.sync(), west.sync()], [3, 0]);
+}

@@ -7,4 +7,5 @@ mod hdfs;
 mod hive_client;
 mod hive_writer;
 mod oracle;
+mod oracle_cursors;
 mod testbed;

@@ -12,7 +12,7 @@ use crate::databases::{Database, Kind};
 use crate::ods::{constant_rows, printer, sync, with};
 use crate::support::{Finished, Running, Sandbox};
 
-struct Login {
+pub(super) struct Login {
     url: String,
     user: String,
     password: String,
@@ -26,11 +26,11 @@ impl Login {
         json!({"name": name, "parameter": with(parameter, more)})
     }
 
-    fn reader(&self, table: &str, more: Value) -> Value {
+    pub(super) fn reader(&self, table: &str, more: Value) -> Value {
         self.plugin("oraclereader", json!({"jdbcUrl": [self.url], "table": [table]}), more)
     }
 
-    fn writer(&self, table: &str, more: Value) -> Value {
+    pub(super) fn writer(&self, table: &str, more: Value) -> Value {
         self.plugin("oraclewriter", json!({"jdbcUrl": self.url, "table": [table]}), more)
     }
 
@@ -46,7 +46,7 @@ impl Login {
 }
 
 /// A user of the emulator, with a schema of their own.
-fn emulated(script: &str) -> Login {
+pub(super) fn emulated(script: &str) -> Login {
     let url = format!("jdbc:oracle:thin:@//127.0.0.1:{}/orcl", setting("ORACLE_EMULATOR_PORT"));
     let user = format!("test_{:016x}", fastrand::u64(..));
     let login = Login { url, user, password: setting("ORACLE_EMULATOR_PASSWORD") };
@@ -58,14 +58,14 @@ fn file_of(login: &Login, extension: &str) -> PathBuf {
     PathBuf::from(setting("ORACLE_EMULATOR_DIR")).join(&login.user).with_extension(extension)
 }
 
-fn sqlite(login: &Login, script: &str) -> String {
+pub(super) fn sqlite(login: &Login, script: &str) -> String {
     let mut client = Command::new("sqlite3");
     client.args(["-bail", "-tabs", "-nullvalue", "NULL", "-cmd", ".timeout 300000"]);
     let done = Running::start(client.arg(file_of(login, "db")).arg(script)).wait().exits(0);
     done.stdout.trim_end_matches('\n').to_owned()
 }
 
-fn statements_sent(login: &Login) -> String {
+pub(super) fn statements_sent(login: &Login) -> String {
     fs::read_to_string(file_of(login, "log")).unwrap()
 }
 

@@ -104,7 +104,7 @@ impl Executed {
 }
 
 fn texts(batch: &RecordBatch) -> Result<Vec<Vec<Option<String>>>> {
-    let formats = Formats { binary: Bytes::Hex, ..Formats::default() };
+    let formats = Formats { binary: Bytes::Hex, offsets: true, ..Formats::default() };
     let columns: Vec<_> =
         batch.columns().iter().map(|it| TextFormatter::new(it, &formats)).collect();
     let cell = |column: &TextFormatter, row| {

@@ -100,20 +100,15 @@ impl Batcher {
         self.encodings[column] = encoding;
     }
 
-    /// Adds the next cell of the current row.
-    #[inline]
+    /// Adds the next cell of the current row. Inlined where the kind of cell is known, it is one store.
+    #[inline(always)]
     pub fn push(&mut self, cell: Cell<'_>) {
         self.bytes += match cell {
             Cell::Text(bytes) | Cell::Bytes(bytes) => bytes.len() + 4,
             _ => 8,
         };
         match (cell, self.encodings[self.column]) {
-            (Cell::Text(bytes), Some(encoding)) => {
-                match encoding.decode_without_bom_handling_and_without_replacement(bytes) {
-                    Some(text) => self.append(Cell::Text(text.as_bytes())),
-                    None => self.append(Cell::Bytes(bytes)),
-                }
-            }
+            (Cell::Text(bytes), Some(encoding)) => self.append_decoded(bytes, encoding),
             _ => self.append(cell),
         }
         self.column += 1;
@@ -136,11 +131,16 @@ impl Batcher {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn append(&mut self, cell: Cell<'_>) {
         if self.builders[self.column].append(cell).is_none() {
             self.set_aside(cell);
         }
+    }
+
+    fn append_decoded(&mut self, bytes: &[u8], encoding: &'static Encoding) {
+        let text = encoding.decode_without_bom_handling_and_without_replacement(bytes);
+        self.append(text.as_ref().map_or(Cell::Bytes(bytes), |text| Cell::Text(text.as_bytes())));
     }
 
     #[cold]
@@ -241,7 +241,7 @@ impl Builder {
     }
 
     /// Gives `None`, and appends nothing, if the cell does not fit.
-    #[inline]
+    #[inline(always)]
     fn append(&mut self, cell: Cell<'_>) -> Option<()> {
         match (self, cell) {
             (builder, Cell::Null) => with_inner!(builder, inner => inner.append_null()),

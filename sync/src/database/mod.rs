@@ -4,6 +4,7 @@
 //! database is here: splitting, transactions, cancelling, and finding the rows that a server refuses.
 
 mod batcher;
+pub(crate) mod catalog;
 mod driver;
 mod locate;
 mod reader;
@@ -15,6 +16,7 @@ mod table_list;
 mod writer;
 
 pub use batcher::{Batcher, Cell};
+pub use catalog::Family;
 pub use driver::{
     Answer, Column, Connection, Encoder, Interrupter, Purpose, ReadOptions, Refusal, Rows, Server,
     Sink, Staging, Step, Table, WriteMode,
@@ -23,13 +25,14 @@ pub use locate::{Database, Login};
 pub use reader::{READER_TEMPLATE, Tables, table_reader};
 pub use session::Session;
 pub use sql::{Dialect, Paging, Syntax};
-pub use writer::{Outlet, Screen, Storage, WRITER_TEMPLATE, table_writer};
+pub use writer::{IntervalUnit, Outlet, Screen, Storage, WRITER_TEMPLATE, table_writer};
 
+pub(crate) use catalog::{Index, OWN_TABLES, TableName, TargetFamily};
 pub(crate) use reader::{Selection, Source, table_reader_with, where_clause};
 pub(crate) use server_url::{Address, Failure, ServerUrl, Tls};
 pub(crate) use sql::{Insertion, tab_separated, values_list};
 pub(crate) use writer::{
-    Link, canonical_formats, decimal_type, float_loses_digits, table_writer_with,
+    Link, canonical_formats, check_width, decimal_type, float_loses_digits, table_writer_with,
 };
 
 use crate::{Plugin, Registry};

@@ -2,14 +2,16 @@
 
 use std::time::Duration;
 
+use arrow_array::RecordBatch;
 use arrow_schema::Schema;
+use async_trait::async_trait;
 use futures_util::future::BoxFuture;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Answer, Connection, Database, Purpose, ReadOptions, Sink, Step};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Notice, Result};
 
 /// An interrupt is lost if it overtakes its statement, so it is sent again.
 const INTERRUPT_EVERY: Duration = Duration::from_millis(500);
@@ -68,13 +70,14 @@ impl Session {
         options: &ReadOptions,
         sink: &mut dyn Sink,
     ) -> Result<()> {
-        let interrupt = self.connection.interrupter();
-        let result = self.call(|connection| connection.read(sql, options, sink)).await;
+        let (interrupt, mut sink) =
+            (self.connection.interrupter(), Shielded { sink, failure: None });
+        let result = self.call(|connection| connection.read(sql, options, &mut sink)).await;
         // If it was the sink that gave up, the server is still at work.
         if result.as_ref().is_err_and(|error| error.kind() == ErrorKind::Cancelled) {
             let _ = timeout(PATIENCE, interrupt()).await;
         }
-        result
+        sink.failure.map_or(result, Err)
     }
 
     /// Ends the session, which rolls back an open transaction.
@@ -128,5 +131,27 @@ impl Session {
             },
             () = out_of_patience => Err(Error::cancelled()),
         }
+    }
+}
+
+/// Keeps a sink's error from the driver, which would take it for its own.
+struct Shielded<'a> {
+    sink: &'a mut dyn Sink,
+    failure: Option<Error>,
+}
+
+#[async_trait]
+impl Sink for Shielded<'_> {
+    fn is_full(&self, rows: usize, bytes: usize) -> bool {
+        self.sink.is_full(rows, bytes)
+    }
+
+    async fn send(&mut self, batch: RecordBatch) -> Result<()> {
+        self.failure = self.sink.send(batch).await.err();
+        if self.failure.is_some() { Err(Error::cancelled()) } else { Ok(()) }
+    }
+
+    fn notice(&self, what: Notice, count: u64) {
+        self.sink.notice(what, count);
     }
 }

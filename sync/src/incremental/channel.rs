@@ -11,7 +11,7 @@ use super::target::Target;
 use crate::database::{ReadOptions, Session, Sink};
 use crate::pipeline::Lane;
 use crate::shards::{Claims, Key, Shard};
-use crate::{Context, Error, Notice, Result};
+use crate::{Context, Notice, Result};
 
 pub(super) struct Channel {
     lane: Lane,
@@ -21,8 +21,6 @@ pub(super) struct Channel {
     claims: Option<Arc<Claims>>,
     /// What the rows that are written belong to: target, shard and key.
     claimant: Option<(String, String, Key)>,
-    /// Kept from the source's driver, which would take it for its own.
-    failure: Option<Error>,
 }
 
 impl Channel {
@@ -46,14 +44,8 @@ impl Channel {
         }
         targets.insert(0, target);
         let options = *incremental.shards.tables.options();
-        let channel = |(lane, target)| Self {
-            lane,
-            target,
-            options,
-            claims: claims.clone(),
-            claimant: None,
-            failure: None,
-        };
+        let channel =
+            |(lane, target)| Self { lane, target, options, claims: claims.clone(), claimant: None };
         Ok(Lane::open(targets.len(), job).into_iter().zip(targets).map(channel).collect())
     }
 
@@ -67,8 +59,7 @@ impl Channel {
     pub(super) async fn pour(&mut self, sql: &str, source: &mut Session) -> Result<()> {
         self.lane.context().debug(format_args!("Reading {sql}"));
         let options = self.options;
-        let read = source.read(sql, &options, self).await;
-        self.failure.take().map_or(read, Err)
+        source.read(sql, &options, self).await
     }
 
     /// The key of the current shard's target.
@@ -106,10 +97,9 @@ impl Channel {
     }
 
     /// Drops what is not committed.
-    pub(super) async fn close(mut self) -> Result<()> {
+    pub(super) async fn close(mut self) {
         self.target.close().await;
         self.lane.finish();
-        Ok(())
     }
 }
 
@@ -120,10 +110,7 @@ impl Sink for Channel {
     }
 
     async fn send(&mut self, batch: RecordBatch) -> Result<()> {
-        self.write(batch).await.map_err(|error| {
-            self.failure = Some(error);
-            Error::cancelled()
-        })
+        self.write(batch).await
     }
 
     fn notice(&self, what: Notice, count: u64) {

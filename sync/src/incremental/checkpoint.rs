@@ -6,12 +6,12 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::shards::{Shard, Span};
+use crate::shards::{Found, Shard, Span};
 use crate::{Error, Result};
 
 const VERSION: u64 = 1;
 
-/// The parts of a job that decide which rows and values its target holds, by their keys in the job.
+/// The parts of a job that choose its rows and columns, by their keys in the job.
 pub(super) type Definition = BTreeMap<String, String>;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -62,6 +62,10 @@ impl Checkpoint {
 
     pub(super) fn is_of(&self, shard: &Shard) -> bool {
         self.table == shard.table && self.source == shard.address
+    }
+
+    pub(super) fn is_among(&self, found: &[Found]) -> bool {
+        found.iter().flat_map(|found| &found.shards).any(|shard| self.is_of(shard))
     }
 
     /// Its shard, as messages name it.

@@ -11,6 +11,8 @@ mod target;
 
 use std::sync::Arc;
 
+#[cfg(feature = "fuzzing")]
+pub use self::binlog::decode_value;
 use self::checkpoint::Checkpoint;
 pub use self::position::Position;
 pub use self::request::CheckpointRequest;
@@ -61,7 +63,7 @@ impl Incremental {
             Some(shards) => shards.require_known_family(&section, "it"),
             // Otherwise the reader has a fault of its own.
             None if !reading.get("connection").is_present() => {
-                section.fault("needs a reader of MySQL, MariaDB, PostgreSQL or SQLite", "");
+                section.fault("needs a reader of MySQL, MariaDB, PostgreSQL, SQLite or Oracle", "");
             }
             None => {}
         }
@@ -71,7 +73,11 @@ impl Incremental {
     /// A dry run looks at the positions and moves none.
     pub(crate) async fn run(&self, is_dry: bool, job: &Context) -> Result<Vec<Position>> {
         let request = self.request.as_ref().or(is_dry.then_some(&CheckpointRequest::Show));
-        let start = self.start(!matches!(request, Some(CheckpointRequest::Show)), job).await?;
+        let mut start = self.start(!matches!(request, Some(CheckpointRequest::Show)), job).await?;
+        if request.is_none() {
+            let current = start.saved.iter().filter(|saved| saved.is_among(&start.found));
+            start.target.require(current.map(|saved| saved.target.as_str()).collect()).await?;
+        }
         match (&self.mode, request) {
             (Mode::Cursor(options), None) => cursor::catch_up(self, options, start, job).await,
             (Mode::Cursor(options), Some(request)) => {
@@ -102,7 +108,7 @@ impl Incremental {
     }
 
     async fn start(&self, is_exclusive: bool, job: &Context) -> Result<Start> {
-        let mut found = self.shards.find(job).await?;
+        let mut found = self.shards.find(self.target.landing(), job).await?;
         if self.target.landing().is_some_and(|landing| !landing.allows_loose_keys) {
             for found in &mut found {
                 found.learn_collations().await?;

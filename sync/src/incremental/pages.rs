@@ -6,12 +6,13 @@
 use std::fmt;
 
 use arrow_schema::DataType;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::database::Family;
 use crate::database::{Dialect, Session};
 use crate::shards::Shard;
-use crate::shards::catalog::Family;
-use crate::{Error, Result};
+use crate::{Error, Result, value};
 
 /// A value as its server spells it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -21,17 +22,6 @@ pub(super) enum Value {
     Text(String),
     /// In hexadecimal.
     Bytes(String),
-}
-
-impl Value {
-    /// A checkpoint may have been edited, so nothing goes unquoted that is not a number.
-    fn literal(&self, dialect: &Dialect) -> String {
-        match self {
-            Self::Number(text) if text.parse::<f64>().is_ok_and(f64::is_finite) => text.clone(),
-            Self::Number(text) | Self::Text(text) => dialect.literal(text),
-            Self::Bytes(hex) => format!("x{}", dialect.literal(hex)),
-        }
-    }
 }
 
 impl fmt::Display for Value {
@@ -47,6 +37,7 @@ pub(super) struct Column {
     pub(super) sql: String,
     pub(super) name: String,
     pub(super) data_type: DataType,
+    pub(super) is_number: bool,
     family: Family,
     dialect: &'static Dialect,
 }
@@ -67,6 +58,8 @@ impl Column {
             sql: sql.clone(),
             name: field.name().clone(),
             data_type: field.data_type().clone(),
+            is_number: value::is_number(field)
+                || (family == Family::MySql && *field.data_type() == DataType::Boolean),
             family,
             dialect,
         });
@@ -79,7 +72,7 @@ impl Column {
             Family::Sqlite => format!("quote({expression})"),
             Family::MySql if self.data_type == DataType::Binary => format!("HEX({expression})"),
             // BIT would come as bytes.
-            Family::MySql if self.is_number() => format!("({expression}) + 0"),
+            Family::MySql if self.is_number => format!("({expression}) + 0"),
             _ => expression.to_owned(),
         }
     }
@@ -92,15 +85,35 @@ impl Column {
             (Family::Sqlite, _, Some(hex)) => Value::Bytes(hex.to_owned()),
             (Family::Sqlite, ..) if text == "NULL" => return None,
             (Family::Sqlite, ..) => Value::Number(text.to_owned()),
-            (Family::MySql, ..) if self.data_type == DataType::Binary => Value::Bytes(text.into()),
-            _ if self.is_number() => Value::Number(text.to_owned()),
+            (Family::MySql | Family::Oracle, ..) if self.data_type == DataType::Binary => {
+                Value::Bytes(text.into())
+            }
+            _ if self.is_number => Value::Number(text.to_owned()),
             _ => Value::Text(text.to_owned()),
         })
     }
 
-    fn is_number(&self) -> bool {
-        self.data_type.is_numeric()
-            || (self.family == Family::MySql && self.data_type == DataType::Boolean)
+    /// A checkpoint may have been edited, so nothing goes unquoted that is not a number.
+    fn literal(&self, value: &Value) -> String {
+        let quoted = |text: &str| self.dialect.literal(text);
+        match (value, self.family, &self.data_type) {
+            (Value::Number(text), ..) if text.parse::<f64>().is_ok_and(f64::is_finite) => {
+                text.clone()
+            }
+            (Value::Bytes(hex), Family::Oracle, _) => format!("HEXTORAW({})", quoted(hex)),
+            (Value::Bytes(hex), ..) => format!("x{}", quoted(hex)),
+            (Value::Text(time), Family::Oracle, DataType::Timestamp(_, zone)) => {
+                match (zone, time.parse::<Timestamp>()) {
+                    (Some(_), Ok(instant)) => {
+                        format!("TIMESTAMP '{}'", instant.strftime("%Y-%m-%d %H:%M:%S%.f +00:00"))
+                    }
+                    _ if time.contains('.') => format!("TIMESTAMP {}", quoted(time)),
+                    // Compared with a TIMESTAMP, a DATE column could not use its index.
+                    _ => format!("TO_DATE({}, 'YYYY-MM-DD HH24:MI:SS')", quoted(time)),
+                }
+            }
+            (Value::Number(text) | Value::Text(text), ..) => quoted(text),
+        }
     }
 }
 
@@ -115,12 +128,12 @@ pub(super) fn through(order: &[Column], values: &[Value]) -> Option<String> {
 }
 
 fn compare(order: &[Column], values: &[Value], leading: &str, last: &str) -> Option<String> {
-    let sides = order.iter().zip(values).map(|(it, value)| (&*it.sql, value.literal(it.dialect)));
+    let sides = order.iter().zip(values).map(|(it, value)| (&*it.sql, it.literal(value)));
     let (mut names, mut literals): (Vec<_>, Vec<_>) = sides.unzip();
-    if order.first()?.family != Family::MySql && names.len() > 1 {
+    if matches!(order.first()?.family, Family::Postgres | Family::Sqlite) && names.len() > 1 {
         return Some(format!("({}) {last} ({})", names.join(", "), literals.join(", ")));
     }
-    // MySQL uses no index for a comparison of rows.
+    // MySQL uses no index for a comparison of rows, and Oracle has none.
     let innermost = format!("{} {last} {}", names.pop()?, literals.pop()?);
     Some(names.iter().zip(&literals).rfold(innermost, |rest, (name, literal)| {
         format!("({name} {leading} {literal} OR ({name} = {literal} AND {rest}))")
@@ -154,7 +167,8 @@ pub(super) async fn pick(
     let spelt: Vec<_> = order.iter().map(|column| column.spell(&column.sql)).collect();
     let sorted: Vec<_> = order.iter().map(|column| format!("{} {direction}", column.sql)).collect();
     let select = shard.select(&spelt.join(", "), condition);
-    let sql = format!("{select} ORDER BY {} LIMIT 1 OFFSET {skipped}", sorted.join(", "));
+    let only = session.database().dialect().row_after(skipped);
+    let sql = format!("{select} ORDER BY {} {only}", sorted.join(", "));
     let answer = session.query(&sql).await?;
     let values = order.iter().enumerate().map(|(index, it)| it.value(answer.value(index)));
     Ok(values.collect())

@@ -23,10 +23,14 @@ impl CheckpointRequest {
     /// Carries out a reset. Gives whether any checkpoint was forgotten.
     pub(super) async fn reset(&self, Start { found, target, saved }: &mut Start) -> Result<bool> {
         let Self::Reset { table } = self else { return Ok(false) };
-        // By name, the checkpoint of a shard that is gone can be reached too.
+        // By name, the checkpoint of a shard that is gone can be reached too. Other jobs may feed
+        // the same target from a table of the same name.
+        let is_of_our_source = |it: &Checkpoint| {
+            found.iter().flat_map(|found| &found.shards).any(|shard| shard.address == it.source)
+        };
         let is_meant = |it: &mut Checkpoint| match table {
-            Some(_) => is_named(it, table.as_deref()),
-            None => found.iter().flat_map(|found| &found.shards).any(|shard| it.is_of(shard)),
+            Some(name) => it.name() == *name || (it.table == *name && is_of_our_source(it)),
+            None => it.is_among(found),
         };
         let forgotten: Vec<_> = saved.extract_if(.., is_meant).collect();
         if let (Some(table), []) = (table, &forgotten[..]) {

@@ -215,7 +215,7 @@ impl Context {
             self.warn(changes.join("; "));
         }
         if let Some(file) = dirty_file {
-            let file = file.display();
+            let file = self.shared().observer.dirty_rows_place(file);
             self.warn(format_args!("{dirty} dirty row(s) were left out, and are kept in {file}"));
         }
     }

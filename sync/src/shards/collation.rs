@@ -2,10 +2,9 @@
 
 use arrow_schema::{DataType, Field};
 
-use super::catalog::Family;
 use super::{Key, Shard};
-use crate::database::Session;
-use crate::{Error, Result};
+use crate::database::{Family, Session, TableName, TargetFamily};
+use crate::{Error, Result, value};
 
 /// Text, in a type with one spelling for each value.
 const UUID: &str = "uuid";
@@ -13,58 +12,79 @@ const UUID: &str = "uuid";
 /// A column that is not compared byte by byte.
 pub(crate) struct Collated {
     column: String,
-    collation: String,
+    /// The collation that takes different letters for the same, if any.
+    folding: Option<String>,
+    /// The collation or type that ignores blanks at the end, if any.
+    padding: Option<String>,
 }
 
 impl Collated {
     /// The columns of a table that is spelt as in SQL. For SQLite, only those in unique indexes.
     pub(crate) async fn list(session: &mut Session, table: &str) -> Result<Vec<Self>> {
         let dialect = session.database().dialect();
-        let mut parts: Vec<_> = dialect.names(table).iter().map(|it| dialect.literal(it)).collect();
-        let (name, schema) = (parts.pop().unwrap_or_else(|| "''".to_owned()), parts.pop());
+        let TableName { schema, name } = dialect.table_name(table);
         let sql = match Family::of(session.database())? {
             Family::MySql => format!(
-                "SELECT COLUMN_NAME, IF(DATA_TYPE = '{UUID}', '{UUID}', COLLATION_NAME) \
-                 FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = {} AND TABLE_NAME = {name}",
-                schema.as_deref().unwrap_or("DATABASE()")
+                "SELECT COLUMN_NAME, CASE WHEN DATA_TYPE = '{UUID}' THEN '{UUID}' \
+                 WHEN COLLATION_NAME NOT REGEXP '_bin$' THEN COLLATION_NAME END, \
+                 CASE WHEN COLLATION_NAME NOT REGEXP 'nopad|0900' THEN COLLATION_NAME \
+                 WHEN DATA_TYPE = 'char' THEN 'CHAR' END \
+                 FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = {schema} AND TABLE_NAME = {name}"
             ),
-            // Before version 12 there is no column `collisdeterministic`.
+            // An index may have a collation of its own. Before version 12 none is nondeterministic.
             Family::Postgres => format!(
                 "SELECT attname, CASE WHEN base.typname IN ('citext', '{UUID}') THEN base.typname \
-                 WHEN to_jsonb(c) ->> 'collisdeterministic' = 'false' THEN collname END \
+                 ELSE (SELECT collname FROM pg_collation c \
+                   WHERE to_jsonb(c) ->> 'collisdeterministic' = 'false' AND c.oid IN \
+                   (SELECT attcollation UNION SELECT part.coll FROM pg_index, \
+                    unnest(indkey::int2[], indcollation::oid[]) AS part (number, coll) \
+                    WHERE indrelid = attrelid AND indisunique AND part.number = attnum) LIMIT 1) END, \
+                 CASE WHEN base.typname = 'bpchar' THEN 'CHAR' END \
                  FROM pg_attribute JOIN pg_type own ON own.oid = atttypid \
                  JOIN pg_type base ON base.oid = COALESCE(NULLIF(own.typbasetype, 0), own.oid) \
-                 LEFT JOIN pg_collation c ON c.oid = attcollation WHERE attrelid = {}::regclass",
+                 WHERE attrelid = {}::regclass AND attnum > 0",
                 dialect.literal(table)
             ),
             Family::Sqlite => format!(
-                "SELECT part.name, upper(part.coll) FROM pragma_index_list({name}) AS list \
+                "SELECT part.name, NULLIF(NULLIF(upper(part.coll), 'BINARY'), 'RTRIM'), \
+                 CASE upper(part.coll) WHEN 'RTRIM' THEN 'RTRIM' END \
+                 FROM pragma_index_list({name}) AS list \
                  JOIN pragma_index_xinfo(list.name) AS part WHERE list.\"unique\" AND part.\"key\""
+            ),
+            Family::Oracle => format!(
+                "SELECT column_name, NULL, 'CHAR' FROM all_tab_columns \
+                 WHERE owner = {schema} AND table_name = {name} AND data_type IN ('CHAR', 'NCHAR')"
             ),
         };
         let collated = |row: Vec<Option<String>>| {
-            let mut cells = row.into_iter();
-            Some(Self { column: cells.next()??, collation: cells.next()?? })
+            let [column, folding, padding] = row.try_into().ok()?;
+            Some(Self { column: column?, folding, padding }).filter(|it| it.looseness().is_some())
         };
-        let columns = session.query(&sql).await?.rows.into_iter().filter_map(collated);
-        Ok(columns.filter(|column| !column.is_exact()).collect())
+        Ok(session.query(&sql).await?.rows.into_iter().filter_map(collated).collect())
     }
 
-    fn is_exact(&self) -> bool {
-        self.collation.eq_ignore_ascii_case("binary")
-            || ["_nopad_bin", "_0900_bin"].iter().any(|end| self.collation.ends_with(end))
+    fn looseness(&self) -> Option<&str> {
+        self.folding.as_deref().or(self.padding.as_deref())
+    }
+
+    /// MySQL's collations for UTF-8 of three and of four bytes agree on all that both can hold.
+    fn rules(&self) -> Option<&str> {
+        let folding = self.folding.as_deref()?;
+        let sets = ["utf8_", "utf8mb3_", "utf8mb4_"];
+        Some(sets.iter().find_map(|set| folding.strip_prefix(set)).unwrap_or(folding))
     }
 
     fn is_as_loose_as(&self, target: &Self) -> bool {
-        [UUID, target.collation.as_str()].contains(&self.collation.as_str())
-            || [self, target].iter().all(|it| it.collation.ends_with("_ci"))
+        self.rules() == Some(UUID)
+            || (target.rules().is_none_or(|rules| self.rules() == Some(rules))
+                && (target.padding.is_none() || self.padding.is_some()))
     }
 
     fn may_merge(&self, field: &Field, shard: &Shard) -> bool {
         let (name, kind) = (field.name(), field.data_type());
         let is_alike = |it: &Self| it.column.eq_ignore_ascii_case(name) && it.is_as_loose_as(self);
-        !(self.collation == UUID
-            || kind.is_numeric()
+        !(self.rules() == Some(UUID)
+            || value::is_number(field)
             || kind.is_temporal()
             || *kind == DataType::Boolean
             || shard.is_named_by(name)
@@ -80,18 +100,18 @@ impl Collated {
     }
 
     pub(crate) async fn refusal(&self, table: &str, session: &mut Session) -> Result<Error> {
-        let Self { column, collation } = self;
+        let (column, collation) = (&self.column, self.looseness().unwrap_or_default());
         let name = session.database().dialect().identifier(column);
-        let cure = match Family::of(session.database())? {
-            Family::MySql => format!(
+        let cure = match TargetFamily::of(session.database())? {
+            TargetFamily::MySql => format!(
                 "Run, with the column's own length: ALTER TABLE {table} MODIFY {name} \
                  VARCHAR(255) COLLATE {} NOT NULL",
                 strictest_of_mysql(session).await?
             ),
-            Family::Postgres => {
+            TargetFamily::Postgres => {
                 format!("Run: ALTER TABLE {table} ALTER {name} TYPE text COLLATE \"C\"")
             }
-            Family::Sqlite => format!("Make the table anew, with {name} COLLATE BINARY"),
+            TargetFamily::Sqlite => format!("Make the table anew, with {name} COLLATE BINARY"),
         };
         Ok(Error::bad_job(format_args!(
             "the key column {column} of table {table} is compared by {collation}, so rows that \

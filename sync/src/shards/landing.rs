@@ -1,15 +1,15 @@
 //! The table that a shard goes into: one for all, or its own, made on demand.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
 use arrow_schema::DataType;
 
-use super::Shard;
-use super::catalog::{self, Family, Index, position};
 use super::collation::strictest_of_mysql;
 use super::shard::{SUFFIX, TABLE, as_word, fill_in};
-use crate::database::{Outlet, Session, WriteMode};
-use crate::{Error, ErrorKind, Param, Result};
+use super::{Found, Shard};
+use crate::database::catalog::{self, position};
+use crate::database::{Index, Outlet, Session, TargetFamily, WriteMode};
+use crate::{Context, Error, ErrorKind, Param, Result};
 
 #[derive(Clone)]
 pub(crate) struct Landing {
@@ -27,13 +27,24 @@ pub(crate) struct Key {
     pub(crate) positions: Vec<usize>,
 }
 
+impl Key {
+    /// For a target that has none, and `consequence` of that.
+    pub(crate) fn missing(consequence: &str) -> Error {
+        Error::bad_job(format_args!(
+            "no primary key, and no unique key of NOT NULL columns, is among the writer's \
+             columns, so {consequence}"
+        ))
+        .remedy("Give the table such a key, and list its columns in `column`")
+    }
+}
+
 impl Landing {
     pub(crate) fn configure(writing: &Param<'_>, outlet: Outlet) -> Self {
         if !outlet.is_only_table() {
             let remedy = format!("For a table per shard, put {TABLE} or {SUFFIX} in its name");
             writing.get("connection").fault("this job must name one table to write", remedy);
         }
-        if let Err(error) = Family::of(outlet.database()) {
+        if let Err(error) = TargetFamily::of(outlet.database()) {
             writing.get("connection").fault(format_args!("this job cannot write it: {error}"), "");
         }
         Self { outlet, create: writing.get("createSql").texts(), allows_loose_keys: false }
@@ -55,21 +66,50 @@ impl Landing {
     }
 
     /// No shard may be the target of any, or the job would copy its own copies.
-    pub(crate) fn check_apart(&self, shards: &[&Shard]) -> Result<()> {
-        let database = self.outlet.database();
-        let (address, dialect) = (database.to_string(), database.dialect());
-        let beside = shards.iter().filter(|shard| shard.address == address);
-        let read: HashSet<_> = beside.map(|shard| dialect.names(&shard.from)).collect();
-        for shard in shards {
-            let table = self.table_for(shard)?;
-            if read.contains(&dialect.names(&table)) {
-                return Err(Error::bad_job(format_args!(
-                    "the job would read {table}, which it writes"
-                ))
-                .remedy("Narrow `tablePattern`, or rename the target"));
+    pub(super) async fn check_apart(&self, found: &mut [Found], job: &Context) -> Result<()> {
+        let dialect = self.outlet.database().dialect();
+        let bare = |table: &str| dialect.names(table).pop().unwrap_or_default().to_lowercase();
+        let shards = found.iter().flat_map(|found| &found.shards);
+        let written: BTreeSet<_> = shards.map(|it| self.table_for(it)).collect::<Result<_>>()?;
+        let written: Vec<_> = written.into_iter().map(|table| (bare(&table), table)).collect();
+        for Found { session, shards } in found {
+            let mut namesakes = Vec::new();
+            for shard in shards.iter().filter(|shard| shard.query.is_none()) {
+                let name = shard.bare_name.to_lowercase();
+                let tables = written.iter().filter(|(bare, _)| *bare == name);
+                namesakes.extend(tables.map(|(_, table)| (&shard.from, table)));
             }
+            if namesakes.is_empty() || session.database().dialect().family != dialect.family {
+                continue;
+            }
+            let mut target = self.outlet.connect(job).await?;
+            if !catalog::share_tables(&mut target, session).await? {
+                namesakes.clear();
+            }
+            for (read, table) in namesakes {
+                let read = catalog::resolve(session, read).await?;
+                if read.is_some() && read == catalog::resolve(&mut target, table).await? {
+                    return Err(Error::bad_job(format_args!(
+                        "the job would read {table}, which it writes"
+                    ))
+                    .remedy("Narrow `tablePattern`, or rename the target"));
+                }
+            }
+            target.close().await;
         }
         Ok(())
+    }
+
+    /// Whether [`Self::prepare`] would make this table.
+    pub(crate) async fn would_create(&self, table: &str, session: &mut Session) -> Result<bool> {
+        if !self.is_per_shard() && self.create.is_empty() {
+            return Ok(false);
+        }
+        let probe = session.database().dialect().probe(table, &["1".to_owned()]);
+        match session.describe(&probe).await {
+            Err(error) if error.kind() == ErrorKind::Fatal => Ok(true),
+            found => found.map(|_| false),
+        }
     }
 
     /// Makes the shard's table if it is missing. Gives its key, if that is among the written columns.
@@ -90,14 +130,8 @@ impl Landing {
         shard: &Shard,
         session: &mut Session,
     ) -> Result<Option<Key>> {
-        let dialect = session.database().dialect();
-        if self.is_per_shard() || !self.create.is_empty() {
-            match session.describe(&dialect.probe(table, &["1".to_owned()])).await {
-                Err(error) if error.kind() == ErrorKind::Fatal => {
-                    self.create(table, shard, session).await.map_err(|it| it.at("creating it"))?;
-                }
-                found => drop(found?),
-            }
+        if self.would_create(table, session).await? {
+            self.create(table, shard, session).await.map_err(|it| it.at("creating it"))?;
         }
         self.key_of(table, session).await
     }
@@ -125,7 +159,7 @@ impl Landing {
     async fn create(&self, table: &str, shard: &Shard, session: &mut Session) -> Result<()> {
         if self.create.is_empty() {
             let mut definition = self.definition(table, shard)?;
-            if Family::of(session.database())? == Family::MySql {
+            if TargetFamily::of(session.database())? == TargetFamily::MySql {
                 definition.push_str(" ENGINE = InnoDB CHARACTER SET utf8mb4 COLLATE ");
                 definition.push_str(&strictest_of_mysql(session).await?);
             }
@@ -143,7 +177,7 @@ impl Landing {
     /// A table that holds every value of the shard's columns, with the same primary key.
     fn definition(&self, table: &str, shard: &Shard) -> Result<String> {
         let database = self.outlet.database();
-        let (dialect, family) = (database.dialect(), Family::of(database)?);
+        let (dialect, family) = (database.dialect(), TargetFamily::of(database)?);
         let read = shard.column_names();
         let names = match self.outlet.columns() {
             [all] if all == "*" => read.iter().map(|name| dialect.identifier(name)).collect(),
@@ -169,10 +203,10 @@ impl Landing {
     }
 }
 
-fn type_name(data_type: &DataType, is_in_key: bool, family: Family) -> String {
+fn type_name(data_type: &DataType, is_in_key: bool, family: TargetFamily) -> String {
     let [mysql, postgres, sqlite] = match data_type {
         // SQLite would round it.
-        DataType::Decimal128(precision, scale) if family != Family::Sqlite => {
+        DataType::Decimal128(precision, scale) if family != TargetFamily::Sqlite => {
             return format!("DECIMAL({precision}, {scale})");
         }
         DataType::Boolean => ["BOOLEAN"; 3],
@@ -190,9 +224,9 @@ fn type_name(data_type: &DataType, is_in_key: bool, family: Family) -> String {
         _ => ["LONGTEXT", "TEXT", "TEXT"],
     };
     match family {
-        Family::MySql => mysql,
-        Family::Postgres => postgres,
-        Family::Sqlite => sqlite,
+        TargetFamily::MySql => mysql,
+        TargetFamily::Postgres => postgres,
+        TargetFamily::Sqlite => sqlite,
     }
     .to_owned()
 }

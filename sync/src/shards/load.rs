@@ -49,7 +49,7 @@ impl Reader for ShardReader {
     async fn split(&mut self, job: &Context) -> Result<Split> {
         self.close(job).await;
         let (mut queries, mut all) = (Vec::new(), Vec::new());
-        for Found { session, shards } in self.shards.find(job).await? {
+        for Found { session, shards } in self.shards.find(self.landing.as_ref(), job).await? {
             queries.push((session.database().clone(), shards.iter().map(Shard::whole).collect()));
             all.extend(shards);
             session.close().await;

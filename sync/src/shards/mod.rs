@@ -1,9 +1,9 @@
 //! The tables that a job reads, found anew at each run, and the tables that they go into.
 
-pub(crate) mod catalog;
 mod claims;
 mod collation;
 mod landing;
+mod listing;
 mod load;
 mod pattern;
 mod removal;
@@ -11,14 +11,15 @@ mod shard;
 
 use std::collections::BTreeMap;
 
-use self::catalog::{Family, Listed};
 pub(crate) use self::claims::{Claims, Span};
 pub(crate) use self::collation::Collated;
 pub(crate) use self::landing::{Key, Landing};
+use self::listing::Listed;
+pub(crate) use self::listing::has_table;
 use self::pattern::Pattern;
 pub(crate) use self::removal::Remover;
 pub(crate) use self::shard::Shard;
-use crate::database::{Selection, Session, Source, Tables};
+use crate::database::{Family, Selection, Session, Source, Tables};
 use crate::{Context, Error, Param, Reader, Result};
 
 #[derive(Clone)]
@@ -72,7 +73,11 @@ impl Shards {
         !self.keys_are_unique && (count > 1 || self.has_pattern())
     }
 
-    pub(crate) async fn find(&self, job: &Context) -> Result<Vec<Found>> {
+    pub(crate) async fn find(
+        &self,
+        landing: Option<&Landing>,
+        job: &Context,
+    ) -> Result<Vec<Found>> {
         let mut found = Vec::new();
         for (entry, source) in self.tables.sources().iter().enumerate() {
             let mut session = self.tables.choose(source, job).await?;
@@ -86,6 +91,9 @@ impl Shards {
                     .remedy("Let only one entry of `connection` name it"));
             }
         }
+        if let Some(landing) = landing {
+            landing.check_apart(&mut found, job).await?;
+        }
         Ok(found)
     }
 
@@ -96,11 +104,11 @@ impl Shards {
         session: &mut Session,
     ) -> Result<Vec<Shard>> {
         // Whichever URL answered, the source goes by its first.
-        let address = catalog::address(&source.alternatives[0], session).await?;
+        let address = listing::address(&source.alternatives[0], session).await?;
         let pattern = source.pattern.as_deref().map(Pattern::new);
         let unmeasured = |name: String| Listed { name, size: 0 };
         let listed = match (&pattern, &source.selection) {
-            (Some(pattern), _) => catalog::tables(session, pattern).await?,
+            (Some(pattern), _) => listing::tables(session, pattern).await?,
             (None, Selection::Tables(tables)) => tables.iter().cloned().map(unmeasured).collect(),
             (None, Selection::Queries(queries)) => {
                 (1..=queries.len()).map(|number| unmeasured(format!("querySql {number}"))).collect()
@@ -137,8 +145,6 @@ pub(crate) fn check_alike<'a>(
     shards: impl IntoIterator<Item = &'a Shard>,
     landing: Option<&Landing>,
 ) -> Result<()> {
-    let shards: Vec<_> = shards.into_iter().collect();
-    landing.map_or(Ok(()), |landing| landing.check_apart(&shards))?;
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for shard in shards {
         let target = landing.map(|landing| landing.table_for(shard)).transpose()?;

@@ -4,8 +4,7 @@ use arrow_array::{Array, RecordBatch};
 use arrow_schema::DataType;
 
 use super::Key;
-use super::catalog::Family;
-use crate::database::{Column, Dialect, Link, Outlet, Storage, canonical_formats};
+use crate::database::{Column, Dialect, Link, Outlet, Storage, TargetFamily, canonical_formats};
 use crate::value::{Booleans, Bytes, Formats, TextFormatter};
 use crate::{Context, Error, Result};
 
@@ -16,7 +15,7 @@ pub(crate) struct Remover {
     table: String,
     /// The key's columns, each with its place among the written ones.
     key: Vec<(usize, Column)>,
-    family: Family,
+    family: TargetFamily,
     dialect: &'static Dialect,
 }
 
@@ -26,7 +25,7 @@ impl Remover {
         Ok(Self {
             table: table.to_owned(),
             key: columns.filter(|(position, _)| key.positions.contains(position)).collect(),
-            family: Family::of(outlet.database())?,
+            family: TargetFamily::of(outlet.database())?,
             dialect: outlet.database().dialect(),
         })
     }
@@ -91,8 +90,8 @@ impl Remover {
             || *data_type == DataType::Boolean
             || matches!(storage.inner(), Storage::Number { .. });
         match (self.family, data_type) {
-            (Family::Postgres, DataType::Binary) => format!("decode('{text}', 'hex')"),
-            (Family::Postgres, _) => self.dialect.literal(text),
+            (TargetFamily::Postgres, DataType::Binary) => format!("decode('{text}', 'hex')"),
+            (TargetFamily::Postgres, _) => self.dialect.literal(text),
             (_, DataType::Binary) => format!("x'{text}'"),
             // MySQL would compare a quoted number as a float.
             _ if is_number && text.parse::<f64>().is_ok_and(f64::is_finite) => text.to_owned(),

@@ -6,9 +6,9 @@ use std::fmt;
 use arrow_schema::{DataType, FieldRef, Schema};
 
 use super::Collated;
-use super::catalog::{self, Index, Listed};
+use super::listing::Listed;
 use super::pattern::Pattern;
-use crate::database::{Dialect, Session, Tables, where_clause};
+use crate::database::{Dialect, Index, Session, Tables, catalog, where_clause};
 use crate::{Error, Result};
 
 /// Stand for the table, for its name as a string, and for the end of its name.
@@ -78,7 +78,7 @@ impl Draft<'_> {
             stamp: self.query.unwrap_or(&columns).contains(NAME).then(|| name.clone()),
             columns: if query.is_some() { "*".to_owned() } else { fill(&columns)? },
             filter: tables.filter().filter(|_| query.is_none()).map(fill).transpose()?,
-            from: query.as_ref().map_or(spelt.clone(), |query| format!("({query}\n) AS shard")),
+            from: query.as_ref().map_or(spelt.clone(), |query| format!("({query}\n) shard")),
             entry: self.entry,
             address: self.address.to_owned(),
             schema: Schema::empty(),

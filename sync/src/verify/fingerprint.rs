@@ -8,8 +8,8 @@ use serde_json::from_str;
 use serde_json::value::RawValue;
 
 use crate::database::{Column, Session, Storage, canonical_formats};
+use crate::database::{TargetFamily, check_width};
 use crate::shards::Key;
-use crate::shards::catalog::Family;
 use crate::value::{Booleans, Bytes, Formats, TextFormatter, parse};
 use crate::{Error, Result};
 
@@ -65,9 +65,9 @@ impl Fingerprinter {
         formats: &Formats,
         session: &mut Session,
     ) -> Result<Self> {
-        let types = match Family::of(session.database())? {
-            Family::MySql => session.query(&format!("SHOW COLUMNS FROM {table}")).await?.rows,
-            Family::Postgres => {
+        let types = match TargetFamily::of(session.database())? {
+            TargetFamily::MySql => session.query(&format!("SHOW COLUMNS FROM {table}")).await?.rows,
+            TargetFamily::Postgres => {
                 let sql = format!(
                     "SELECT attname, typname FROM pg_attribute JOIN pg_type t ON t.oid = atttypid \
                      WHERE attrelid = {}::regclass",
@@ -75,7 +75,7 @@ impl Fingerprinter {
                 );
                 session.query(&sql).await?.rows
             }
-            Family::Sqlite => Vec::new(),
+            TargetFamily::Sqlite => Vec::new(),
         };
         let declared = |name: &str| {
             let is_it = |row: &&Vec<Option<String>>| {
@@ -102,11 +102,7 @@ impl Fingerprinter {
         batch: &RecordBatch,
         mut each: impl FnMut(&Fingerprint) -> Result<()>,
     ) -> Result<()> {
-        let (read, written) = (batch.num_columns(), self.columns.len());
-        if read != written {
-            let cause = format!("the reader gives {read} columns, but the writer has {written}");
-            return Err(Error::bad_job(cause));
-        }
+        check_width(batch.num_columns(), self.columns.len())?;
         let spelling =
             Formats { booleans: Booleans::Digits, binary: Bytes::Raw, ..canonical_formats() };
         let pairs = || self.columns.iter().zip(batch.columns());

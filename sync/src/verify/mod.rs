@@ -142,13 +142,12 @@ impl Verifier {
             None => None,
         };
         let (mut sessions, mut groups) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
-        for Found { session, shards } in self.shards.find(job).await? {
+        for Found { session, shards } in self.shards.find(Some(&self.landing), job).await? {
             sessions.push(session);
             for shard in shards {
                 groups.entry(self.landing.table_for(&shard)?).or_default().push(shard);
             }
         }
-        self.landing.check_apart(&groups.values().flatten().collect::<Vec<_>>())?;
         let mut lane = Lane::open(1, job).pop().ok_or_else(|| Error::fatal("no channel"))?;
         let mut comparison = Comparison::default();
         for (table, shards) in &groups {

@@ -4,9 +4,8 @@ use super::fingerprint::Fingerprinter;
 use super::ranges::{RANGES, Ranges};
 use super::scan::{Aim, Keys, Scan};
 use super::{Comparison, Mending, Mismatch, Verifier, VerifyRequest};
-use crate::database::{Link, Outlet, ReadOptions, Session, Step, where_clause};
+use crate::database::{Family, Link, Outlet, ReadOptions, Session, Step, where_clause};
 use crate::pipeline::Lane;
-use crate::shards::catalog::Family;
 use crate::shards::{Key, Remover, Shard};
 use crate::{Error, ErrorKind, Result, Side};
 
@@ -40,13 +39,8 @@ impl<'a> Pair<'a> {
     ) -> Result<Self> {
         let (outlet, job) = (&verifier.landing.outlet, lane.context());
         let mut target = outlet.connect(job).await?;
-        let key = verifier.landing.key_of(table, &mut target).await?.ok_or_else(|| {
-            Error::bad_job(
-                "no primary key, and no unique key of NOT NULL columns, is among the writer's \
-                 columns, so its rows cannot be paired with the source's",
-            )
-            .remedy("Give the table such a key, and list its columns in `column`")
-        })?;
+        let key = verifier.landing.key_of(table, &mut target).await?;
+        let key = key.ok_or_else(|| Key::missing("its rows cannot be paired with the source's"))?;
         let link = Link::beside_a_reader(outlet, job).await?;
         let columns = link.columns(outlet, table).await?;
         let names: Vec<_> = columns.iter().map(|column| column.name.clone()).collect();

@@ -11,7 +11,7 @@ use super::ranges::{Ranges, checksum};
 use crate::database::{Link, ReadOptions, Session, Sink};
 use crate::pipeline::Lane;
 use crate::shards::Remover;
-use crate::{Error, Notice, Result, Side, WriteTask};
+use crate::{Notice, Result, Side, WriteTask};
 
 pub(super) type Keys = HashSet<Box<[u8]>>;
 
@@ -29,8 +29,6 @@ pub(super) struct Scan<'a> {
     aim: Aim<'a>,
     /// The rows written or removed.
     pub(super) mended: u64,
-    /// Kept from the driver, which would take it for its own.
-    failure: Option<Error>,
 }
 
 impl<'a> Scan<'a> {
@@ -40,7 +38,7 @@ impl<'a> Scan<'a> {
         side: Side,
         aim: Aim<'a>,
     ) -> Self {
-        Self { prints, lane, side, aim, mended: 0, failure: None }
+        Self { prints, lane, side, aim, mended: 0 }
     }
 
     pub(super) async fn read(
@@ -50,8 +48,7 @@ impl<'a> Scan<'a> {
         session: &mut Session,
     ) -> Result<()> {
         self.lane.context().debug(format_args!("Reading {sql}"));
-        let read = session.read(sql, options, self).await;
-        self.failure.take().map_or(read, Err)
+        session.read(sql, options, self).await
     }
 
     async fn take(&mut self, batch: RecordBatch) -> Result<()> {
@@ -97,10 +94,7 @@ impl Sink for Scan<'_> {
     }
 
     async fn send(&mut self, batch: RecordBatch) -> Result<()> {
-        self.take(batch).await.map_err(|error| {
-            self.failure = Some(error);
-            Error::cancelled()
-        })
+        self.take(batch).await
     }
 
     /// What reading does to a value, it has done when the job ran.

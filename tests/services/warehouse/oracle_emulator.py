@@ -3,7 +3,7 @@
 User NAME has the database DIR/NAME.db, and every statement it sends is added to DIR/NAME.log.
 Columns are declared with Oracle's types. SQLite would round a long number, so such a column is
 declared as `TEXT NUMBER(27,4)`. This shows that the real driver moves our values over the wire;
-it shows nothing about Oracle's SQL, dictionary or character sets.
+it shows nothing about Oracle's SQL, dictionary or character sets. Its clock is at UTC+8.
 """
 
 import functools
@@ -48,6 +48,10 @@ DIALECT = [
     (r"\bOFFSET (\d+) ROWS FETCH NEXT (\d+) ROWS ONLY", r"LIMIT \2 OFFSET \1"),
     (r"FROM_TZ\((:\d+), '\+00:00'\)", r"\1"),
     (r"SYS_CONTEXT\('USERENV', 'CURRENT_SCHEMA'\)", "'APP'"),
+    (r"SYS_CONTEXT\('USERENV', 'DATABASE_ROLE'\)", "'PRIMARY'"),
+    (r"TO_DATE\(('[^']*'), 'YYYY-MM-DD HH24:MI:SS'\)", r"\1"),
+    (r"TO_CHAR\(SYSTIMESTAMP, '[^']*'\)", "strftime('%Y-%m-%d %H:%M:%f+08:00', 'now', '8 hours')"),
+    (r"SYSDATE - (MIN\(\w+\))", r"julianday('now', '8 hours') - julianday(\1)"),
     (r"(?<![\d']):(\d+)", r"?\1"),
 ]
 DICTIONARY = """
@@ -55,6 +59,11 @@ DICTIONARY = """
     CREATE TABLE IF NOT EXISTS all_triggers (table_owner, table_name, triggering_event, status);
     CREATE TABLE IF NOT EXISTS all_constraints (
         owner, table_name, constraint_name, constraint_type, r_owner, r_constraint_name, delete_rule, status);
+    CREATE TABLE IF NOT EXISTS all_cons_columns (owner, constraint_name, column_name, position);
+    CREATE TABLE IF NOT EXISTS all_indexes (owner, index_name, table_owner, table_name, uniqueness);
+    CREATE TABLE IF NOT EXISTS all_ind_columns (index_owner, index_name, column_name, column_position);
+    CREATE TABLE IF NOT EXISTS all_tab_columns (owner, table_name, column_name, data_type, nullable);
+    CREATE TABLE IF NOT EXISTS all_tables (owner, table_name, blocks, dropped);
 """
 
 
@@ -120,7 +129,7 @@ class Backend:
         for index, (name, kind) in enumerate(declared):
             if not re.match(f"(TEXT )?({'|'.join(TYPES)})", kind):
                 kind = "NUMBER" if any(isinstance(row[index], int) for row in rows) else "VARCHAR2"
-            meta, convert = column(name, kind)
+            meta, convert = column(re.sub(r":\d+$", "", name), kind)
             columns.append(meta)
             converters.append(convert)
         rows = [

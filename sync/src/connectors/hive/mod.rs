@@ -9,6 +9,8 @@ mod table;
 mod url;
 mod writer;
 
+#[cfg(feature = "fuzzing")]
+pub use client::decode_reply;
 pub(crate) use driver::locate;
 pub(crate) use table::Definition;
 

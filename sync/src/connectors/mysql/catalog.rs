@@ -1,17 +1,13 @@
 //! What the server knows of a table, and emptying one inside a transaction.
 
+use std::collections::HashSet;
+
 use mysql_async::Conn;
 
 use super::MYSQL;
 use super::connection::query;
-use crate::database::Answer;
+use crate::database::{Answer, TableName};
 use crate::{Error, Result};
-
-/// A table's database and name, as SQL values.
-pub(super) struct TableName {
-    pub(super) schema: String,
-    pub(super) name: String,
-}
 
 /// Another table's foreign key to this one.
 pub(super) struct Reference {
@@ -20,18 +16,6 @@ pub(super) struct Reference {
 }
 
 impl TableName {
-    pub(super) fn new(schema: Option<&str>, name: &str) -> Self {
-        let schema = schema.map_or("DATABASE()".to_owned(), |schema| MYSQL.literal(schema));
-        Self { schema, name: MYSQL.literal(name) }
-    }
-
-    /// From `name` or `database.name`, quoted or not.
-    pub(super) fn parse(table: &str) -> Self {
-        let mut parts = MYSQL.names(table);
-        let name = parts.pop().unwrap_or_default();
-        Self::new(parts.last().map(String::as_str), &name)
-    }
-
     /// Selects `columns` from the rows of a view of `information_schema` that are about this table.
     pub(super) async fn look_up(
         &self,
@@ -64,19 +48,11 @@ impl TableName {
         Ok(answer.values(0).map(str::to_owned).collect())
     }
 
-    /// The members of an ENUM or SET column that read as numbers.
-    pub(super) async fn numeral_members(
-        &self,
-        conn: &mut Conn,
-        column: &str,
-    ) -> Result<Vec<String>> {
+    /// The members of an ENUM or SET column. The catalog garbles characters of four bytes.
+    pub(super) async fn members(&self, conn: &mut Conn, column: &str) -> Result<HashSet<String>> {
         let this_column = format!("AND COLUMN_NAME = {}", MYSQL.literal(column));
         let answer = self.look_up(conn, "COLUMN_TYPE", "COLUMNS", &this_column).await?;
-        let quoted = answer.value(0).unwrap_or_default().split('\'');
-        Ok(quoted
-            .filter(|member| member.trim().parse::<f64>().is_ok())
-            .map(str::to_owned)
-            .collect())
+        Ok(labels(answer.value(0).unwrap_or_default()).into_iter().collect())
     }
 
     pub(super) async fn references(&self, conn: &mut Conn) -> Result<Vec<Reference>> {
@@ -98,7 +74,7 @@ pub(super) async fn empty(conn: &mut Conn, table: &str) -> Result<()> {
         Err(Error::bad_job(format!("TRUNCATE {table} cannot be undone, and a DELETE in its place {reason}"))
             .remedy("Write the DELETE yourself if that is fine, or set \"commit\": \"batch\" and accept a half-loaded table"))
     };
-    let name = TableName::parse(table);
+    let name = MYSQL.table_name(table);
     // Fails as TRUNCATE would if there is no such table.
     query(conn, &format!("DELETE FROM {table} WHERE 1 = 0"), 0).await?;
     if !name.is_transactional(conn).await? {
@@ -136,4 +112,26 @@ async fn changing_statements(conn: &mut Conn) -> Result<u64> {
         .values(1)
         .filter_map(|count| count.parse::<u64>().ok())
         .sum())
+}
+
+/// The members of `enum('a','it''s')`.
+pub(crate) fn labels(declared: &str) -> Vec<String> {
+    let (mut labels, mut characters) = (Vec::new(), declared.chars().peekable());
+    while characters.any(|character| character == '\'') {
+        let mut label = String::new();
+        while let Some(character) = characters.next() {
+            label.push(match character {
+                '\'' if characters.next_if_eq(&'\'').is_none() => break,
+                '\\' => match characters.next() {
+                    Some('0') => '\0',
+                    Some('n') => '\n',
+                    Some('r') => '\r',
+                    other => other.unwrap_or(character),
+                },
+                _ => character,
+            });
+        }
+        labels.push(label);
+    }
+    labels
 }

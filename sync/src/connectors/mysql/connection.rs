@@ -5,7 +5,7 @@ use async_trait::async_trait;
 use futures_util::FutureExt;
 use mysql_async::consts::StatusFlags;
 use mysql_async::prelude::Queryable;
-use mysql_async::{Conn, Value};
+use mysql_async::{Column, Conn, Value};
 
 use super::errors::translate;
 use super::{MYSQL, catalog, read, staging, write};
@@ -84,6 +84,14 @@ pub(super) async fn query(conn: &mut Conn, sql: &str, keep: usize) -> Result<Ans
     }
 }
 
+pub(super) async fn columns_of(conn: &mut Conn, sql: &str) -> Result<Vec<Column>> {
+    let statement = conn.prep(sql).await.map_err(translate)?;
+    let columns = statement.columns().to_vec();
+    // From the cache it would give these columns again, whatever has changed since.
+    conn.close(statement).await.map_err(translate)?;
+    Ok(columns)
+}
+
 #[async_trait]
 impl Connection for MysqlConnection {
     fn interrupter(&self) -> Interrupter {
@@ -104,11 +112,7 @@ impl Connection for MysqlConnection {
     }
 
     async fn describe(&mut self, sql: &str) -> Result<Schema> {
-        let statement = self.conn.prep(sql).await.map_err(translate)?;
-        let schema = read::schema(&statement.columns());
-        // MariaDB would go on giving it these columns, even after the character set has changed.
-        self.conn.close(statement).await.map_err(translate)?;
-        Ok(schema)
+        Ok(read::schema(&columns_of(&mut self.conn, sql).await?))
     }
 
     async fn read(&mut self, sql: &str, options: &ReadOptions, sink: &mut dyn Sink) -> Result<()> {

@@ -9,15 +9,17 @@ mod server;
 mod staging;
 mod write;
 
+pub(crate) use catalog::labels;
 pub(crate) use errors::translate;
 pub(crate) use read::Decoder;
 pub(crate) use server::{OCEANBASE_MARK, locate};
 
 use crate::Registry;
-use crate::database::{self, Dialect, Syntax};
+use crate::database::{self, Dialect, Family, Syntax};
 
 pub(crate) const MYSQL: Dialect = Dialect {
     name: "MySQL",
+    family: Some(Family::MySql),
     identifier_quotes: &[(b'`', b'`')],
     backslash_escapes: true,
     syntax: Syntax::MySql,

@@ -78,7 +78,7 @@ pub(super) async fn read(
     }
     while let Some(row) = result.next().await.map_err(translate)? {
         for (index, decoder) in decoders.iter_mut().enumerate() {
-            batcher.push(decoder.cell(row.as_ref(index).unwrap_or(&Value::NULL))?);
+            decoder.push(row.as_ref(index).unwrap_or(&Value::NULL), &mut batcher)?;
         }
         batcher.end_row();
         if batcher.is_full(sink) {
@@ -86,6 +86,9 @@ pub(super) async fn read(
         }
     }
     result.drop_result().await.map_err(translate)?;
+    if options.encoding.is_some() {
+        query(conn, "SET character_set_results = utf8mb4", 0).await?;
+    }
     match decoders.iter().map(|decoder| decoder.zero_dates).sum() {
         0 => {}
         count => sink.notice(Notice::ZeroDate, count),
@@ -127,50 +130,57 @@ impl Decoder {
     }
 
     #[inline]
-    pub(crate) fn cell<'a>(&'a mut self, value: &'a Value) -> Result<Cell<'a>> {
-        Ok(match *value {
-            Value::NULL => Cell::Null,
-            Value::Int(number) => Cell::Int(number),
-            Value::UInt(number) => Cell::UInt(number),
-            Value::Float(number) => Cell::Float32(number),
-            Value::Double(number) => Cell::Float(number),
-            Value::Bytes(ref bytes) if let Some(bits) = &self.bits => bits.cell(bytes)?,
-            Value::Bytes(ref bytes) if matches!(self.data_type, DataType::Binary) => {
-                Cell::Bytes(bytes)
+    pub(crate) fn push(&mut self, value: &Value, batcher: &mut Batcher) -> Result<()> {
+        match *value {
+            Value::NULL => batcher.push(Cell::Null),
+            Value::Int(number) => batcher.push(Cell::Int(number)),
+            Value::UInt(number) => batcher.push(Cell::UInt(number)),
+            Value::Float(number) => batcher.push(Cell::Float32(number)),
+            Value::Double(number) => batcher.push(Cell::Float(number)),
+            Value::Bytes(ref bytes) if let Some(bits) = &self.bits => {
+                batcher.push(bits.cell(bytes)?)
             }
-            Value::Bytes(ref bytes) => Cell::Text(bytes),
+            Value::Bytes(ref bytes) if matches!(self.data_type, DataType::Binary) => {
+                batcher.push(Cell::Bytes(bytes))
+            }
+            Value::Bytes(ref bytes) => batcher.push(Cell::Text(bytes)),
             Value::Date(0, 0, 0, 0, 0, 0, 0) => {
                 self.zero_dates += 1;
-                Cell::Null
+                batcher.push(Cell::Null)
             }
             Value::Date(year, month, day, hour, minute, second, micros) => {
                 let is_date = matches!(self.data_type, DataType::Date32);
                 let seconds = (i64::from(hour) * 60 + i64::from(minute)) * 60 + i64::from(second);
                 match calendar::days(year.into(), month, day) {
-                    Some(days) if is_date => Cell::Date(days),
-                    Some(days) => Cell::Timestamp(
+                    Some(days) if is_date => batcher.push(Cell::Date(days)),
+                    Some(days) => batcher.push(Cell::Timestamp(
                         i64::from(days) * calendar::MICROS_PER_DAY
                             + seconds * 1_000_000
                             + i64::from(micros),
-                    ),
+                    )),
                     // Some SQL modes let in days that no calendar has, such as 2024-02-00.
-                    None if is_date => {
-                        self.spell(format_args!("{year:04}-{month:02}-{day:02}"), None)
-                    }
-                    None => self.spell(
+                    None if is_date => batcher
+                        .push(self.spell(format_args!("{year:04}-{month:02}-{day:02}"), None)),
+                    None => batcher.push(self.spell(
                         format_args!(
                             "{year:04}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}"
                         ),
                         Some(micros),
-                    ),
+                    )),
                 }
             }
             Value::Time(is_negative, days, hour, minute, second, micros) => {
                 let (sign, hours) =
                     (if is_negative { "-" } else { "" }, u64::from(days) * 24 + u64::from(hour));
-                self.spell(format_args!("{sign}{hours:02}:{minute:02}:{second:02}"), Some(micros))
+                batcher.push(
+                    self.spell(
+                        format_args!("{sign}{hours:02}:{minute:02}:{second:02}"),
+                        Some(micros),
+                    ),
+                )
             }
-        })
+        }
+        Ok(())
     }
 
     fn spell(&mut self, whole: std::fmt::Arguments<'_>, micros: Option<u32>) -> Cell<'_> {

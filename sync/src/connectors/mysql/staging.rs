@@ -4,9 +4,8 @@ use mysql_async::Conn;
 use sha2::{Digest, Sha256};
 
 use super::MYSQL;
-use super::catalog::TableName;
 use super::connection::query;
-use crate::database::Staging;
+use crate::database::{OWN_TABLES, Staging, TableName};
 use crate::{Error, ErrorKind, Result};
 
 /// Without TRIGGER we could not see the table's triggers, which the swap would drop.
@@ -15,7 +14,7 @@ const PRIVILEGES: [&str; 6] = ["SELECT", "INSERT", "CREATE", "ALTER", "DROP", "T
 const WAIT_SECONDS: u32 = 600;
 
 pub(super) async fn stage(conn: &mut Conn, table: &str) -> Result<Option<Staging>> {
-    let name = TableName::parse(table);
+    let name = MYSQL.table_name(table);
     let found = name
         .look_up(conn, "TABLE_SCHEMA, TABLE_NAME", "TABLES", "AND TABLE_TYPE = 'BASE TABLE'")
         .await?;
@@ -28,8 +27,10 @@ pub(super) async fn stage(conn: &mut Conn, table: &str) -> Result<Option<Staging
     }
 
     // The lock lasts as long as this session, so whatever has the prefix was left by a load that died.
-    let prefix =
-        format!("_dagferry_{}", hex::encode(&Sha256::digest(format!("{schema}.{bare_name}"))[..8]));
+    let prefix = format!(
+        "_{OWN_TABLES}{}",
+        hex::encode(&Sha256::digest(format!("{schema}.{bare_name}"))[..8])
+    );
     if query(conn, &format!("SELECT GET_LOCK('{prefix}', {WAIT_SECONDS})"), 1).await?.value(0)
         != Some("1")
     {

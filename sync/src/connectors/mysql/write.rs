@@ -11,13 +11,12 @@ use mysql_async::Conn;
 use mysql_async::consts::{ColumnFlags, ColumnType};
 use mysql_async::prelude::Queryable;
 
-use super::catalog::TableName;
-use super::connection::query;
-use super::errors::{refusal, translate};
+use super::connection::{columns_of, query};
+use super::errors::refusal;
 use super::{MYSQL, read};
 use crate::database::{
-    Column, Encoder, Insertion, Refusal, Rows, Screen, Storage, Table, WriteMode, tab_separated,
-    values_list,
+    Column, Encoder, Insertion, Refusal, Rows, Screen, Storage, Table, TableName, WriteMode,
+    tab_separated, values_list,
 };
 use crate::value::{self, Booleans, Formats};
 use crate::{Error, Result, batch_of};
@@ -44,17 +43,21 @@ pub(super) async fn inspect(
     mode: &WriteMode,
     limits: Limits,
 ) -> Result<Table> {
-    let described = conn.prep(MYSQL.probe(table, spelt)).await.map_err(translate)?.columns();
+    let described = columns_of(conn, &MYSQL.probe(table, spelt)).await?;
     let first = described.first().ok_or_else(|| Error::bad_job("`column` is empty"))?;
-    let name = TableName::new(Some(&first.schema_str()), &first.table_str());
+    let name = TableName {
+        schema: MYSQL.literal(&first.schema_str()),
+        name: MYSQL.literal(&first.table_str()),
+    };
     let transactional = name.is_transactional(conn).await?;
     let mut columns = Vec::new();
     for column in described.iter() {
         let (column_name, mut storage) = (column.name_str().into_owned(), storage(column));
         let has_members = column.flags().intersects(ColumnFlags::ENUM_FLAG | ColumnFlags::SET_FLAG);
         if has_members && matches!(storage, Storage::Text { .. }) {
-            let numerals = name.numeral_members(conn, &column_name).await?;
-            storage = storage.screened(Screen::NumeralMembers(numerals));
+            let members = name.members(conn, &column_name).await?;
+            let is_set = column.flags().contains(ColumnFlags::SET_FLAG);
+            storage = storage.screened(Screen::Members { members, is_set });
         }
         columns.push(Column { name: column_name, storage });
     }
@@ -120,7 +123,9 @@ fn storage(column: &mysql_async::Column) -> Storage {
         (MYSQL_TYPE_DECIMAL | MYSQL_TYPE_NEWDECIMAL, DataType::Utf8) => {
             Storage::Number { scale: Some(digits.into()) }
         }
-        (MYSQL_TYPE_JSON, _) => Storage::Text { characters: None }.screened(Screen::JsonNumbers),
+        (MYSQL_TYPE_JSON, _) => Storage::Text { characters: None }
+            .screened(Screen::JsonKeys)
+            .screened(Screen::JsonNumbers),
         (_, DataType::Utf8) => Storage::Text { characters: None },
         (_, data_type) => Storage::Typed(data_type),
     }

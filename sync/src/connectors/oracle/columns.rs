@@ -90,7 +90,10 @@ impl Kind {
     }
 
     pub(super) fn field(self, column: &Metadata) -> Field {
-        Field::new(column.name(), self.data_type(), true)
+        match (self, self.data_type()) {
+            (Self::Number { .. }, DataType::Utf8) => value::number_as_text(column.name()),
+            (_, data_type) => Field::new(column.name(), data_type, true),
+        }
     }
 
     /// About how many bytes a cell holds.

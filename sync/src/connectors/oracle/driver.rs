@@ -9,13 +9,14 @@ use super::client::{Client, USUAL_FETCH_ROWS, config};
 use super::url::OracleUrl;
 use crate::connectors::blocking::{Blocking, Statements};
 use crate::database::{
-    Answer, Column, Connection, Dialect, Interrupter, Login, Paging, Purpose, ReadOptions, Refusal,
-    Rows, Server, Sink, Step, Syntax, Table, WriteMode,
+    Answer, Column, Connection, Dialect, Family, Interrupter, Login, Paging, Purpose, ReadOptions,
+    Refusal, Rows, Server, Sink, Step, Syntax, Table, TableName, WriteMode,
 };
 use crate::{Error, Result};
 
 const ORACLE: Dialect = Dialect {
     name: "Oracle",
+    family: Some(Family::Oracle),
     syntax: Syntax::Oracle,
     paging: Paging::OffsetFetch,
     ..Dialect::STANDARD
@@ -154,14 +155,7 @@ impl Connection for OracleConnection {
 
 /// A query that has rows if deleting from the table changes more than the table.
 fn side_effects_of_delete(table: &str) -> String {
-    let stored = |name: &str| match name.trim().strip_prefix('"') {
-        Some(quoted) => ORACLE.literal(quoted.trim_end_matches('"')),
-        None => ORACLE.literal(&name.trim().to_uppercase()),
-    };
-    let (owner, name) = match table.split_once('.') {
-        Some((owner, name)) => (stored(owner), stored(name)),
-        None => ("SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA')".to_owned(), stored(table)),
-    };
+    let TableName { schema: owner, name } = ORACLE.table_name(table);
     format!(
         "SELECT 1 FROM all_triggers WHERE table_owner = {owner} AND table_name = {name} \
          AND status = 'ENABLED' AND triggering_event LIKE '%DELETE%' \

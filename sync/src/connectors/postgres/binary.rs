@@ -91,7 +91,7 @@ impl Wire {
     }
 
     /// `None` if the bytes are malformed, or the time is beyond the year 294246.
-    #[inline]
+    #[inline(always)]
     pub(super) fn decode(self, mut bytes: &[u8]) -> Option<Cell<'_>> {
         Some(match self {
             Self::Bool => Cell::Bool(bytes.try_get_u8().ok()? != 0),

@@ -4,6 +4,7 @@ mod binary;
 mod connection;
 mod errors;
 mod read;
+mod screens;
 mod server;
 mod tls;
 mod write;
@@ -11,10 +12,11 @@ mod write;
 pub(crate) use server::locate;
 
 use crate::Registry;
-use crate::database::{self, Dialect, Syntax};
+use crate::database::{self, Dialect, Family, Syntax};
 
 pub(crate) const POSTGRES: Dialect = Dialect {
     name: "PostgreSQL",
+    family: Some(Family::Postgres),
     syntax: Syntax::Postgres,
     transactional_ddl: true,
     ..Dialect::STANDARD
@@ -22,4 +24,14 @@ pub(crate) const POSTGRES: Dialect = Dialect {
 
 pub(super) fn register(registry: &mut Registry) {
     database::register(registry, "postgresqlreader", "postgresqlwriter");
+}
+
+/// The first byte is the scale of a decimal.
+#[cfg(feature = "fuzzing")]
+pub fn decode_value(bytes: &[u8]) {
+    use binary::Wire::*;
+    let Some((scale, value)) = bytes.split_first() else { return };
+    for wire in [Decimal(38, (scale % 39).cast_signed()), Jsonb, Date, Time, Timestamp, Int32] {
+        wire.decode(value);
+    }
 }

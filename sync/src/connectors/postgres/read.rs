@@ -66,8 +66,9 @@ pub(super) async fn read(
     let columns = statement.columns();
     let wires: Vec<_> = columns.iter().map(|column| transport(column).0).collect();
     let mut batcher = Batcher::new(schema(columns));
-    if options.encoding.is_some() && !query(client, ASK_FOR_STORED_BYTES, 1).await?.rows.is_empty()
-    {
+    let is_raw = options.encoding.is_some()
+        && !query(client, ASK_FOR_STORED_BYTES, 1).await?.rows.is_empty();
+    if is_raw {
         (0..columns.len()).for_each(|column| batcher.decode(column, options.encoding));
     }
 
@@ -91,10 +92,13 @@ pub(super) async fn read(
             batcher.flush(sink).await?;
         }
     }
+    if is_raw {
+        query(client, "SET client_encoding = 'UTF8'", 0).await?;
+    }
     batcher.flush(sink).await
 }
 
-#[inline]
+#[inline(always)]
 fn next_cell<'a>(row: &mut &'a [u8], wire: Wire) -> Option<Cell<'a>> {
     match usize::try_from(row.try_get_i32().ok()?) {
         Ok(length) => wire.decode(row.split_off(..length)?),

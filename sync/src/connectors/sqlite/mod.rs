@@ -9,10 +9,11 @@ mod write;
 pub(crate) use file::locate;
 
 use crate::Registry;
-use crate::database::{self, Dialect};
+use crate::database::{self, Dialect, Family};
 
 pub(crate) const SQLITE: Dialect = Dialect {
     name: "SQLite",
+    family: Some(Family::Sqlite),
     identifier_quotes: &[(b'"', b'"'), (b'`', b'`'), (b'[', b']')],
     transactional_ddl: true,
     single_writer: true,

@@ -70,10 +70,6 @@ impl Keys<'_> {
     /// Takes the bounds from the table itself, since only the server knows the order of its collation.
     async fn sampled_bounds(&self, parts: usize, session: &mut Session) -> Result<Vec<String>> {
         let dialect = session.database().dialect();
-        let row_after = |skipped: u64| match dialect.paging {
-            Paging::OffsetFetch => format!("OFFSET {skipped} ROWS FETCH NEXT 1 ROWS ONLY"),
-            _ => format!("LIMIT 1 OFFSET {skipped}"),
-        };
         if dialect.paging == Paging::None {
             return Ok(Vec::new());
         }
@@ -84,8 +80,11 @@ impl Keys<'_> {
         let mut bounds = Vec::new();
         let mut above = format!("{key} IS NOT NULL");
         while bounds.len() + 1 < parts {
-            let sample =
-                format!("{} ORDER BY 1 {}", self.select(self.key, Some(&above)), row_after(step));
+            let sample = format!(
+                "{} ORDER BY 1 {}",
+                self.select(self.key, Some(&above)),
+                dialect.row_after(step)
+            );
             let Some(bound) =
                 session.query(&sample).await?.value(0).map(|text| dialect.literal(text))
             else {
@@ -93,7 +92,8 @@ impl Keys<'_> {
             };
             // A key that does not survive being written as a literal could break the order.
             let witness = self.select("1", Some(&format!("{above} AND {key} = {bound}")));
-            if session.query(&format!("{witness} {}", row_after(0))).await?.rows.is_empty() {
+            if session.query(&format!("{witness} {}", dialect.row_after(0))).await?.rows.is_empty()
+            {
                 break;
             }
             above = format!("{key} > {bound}");

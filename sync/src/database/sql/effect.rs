@@ -76,6 +76,12 @@ impl Statement {
 /// The text of `a` or `a.b`, if the tokens are no more than that.
 fn dotted_name(tokens: &[Token<'_>]) -> Option<String> {
     let mut parts = tokens.split(|token| token.text == ".");
-    let is_name = parts.all(|part| matches!(part, [name] if name.name().is_some()));
+    // A table for each shard has a placeholder in its name, as in `orders_@suffix`.
+    let is_template = |part: &[Token<'_>]| {
+        part.iter().any(|token| token.text == "@")
+            && part.windows(2).all(|pair| pair[0].end() == pair[1].start)
+    };
+    let is_name =
+        parts.all(|part| matches!(part, [name] if name.name().is_some()) || is_template(part));
     is_name.then(|| tokens.iter().map(|token| token.text).collect())
 }

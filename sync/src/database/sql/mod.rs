@@ -8,8 +8,11 @@ mod tokens;
 pub(super) use effect::{Effect, Statement};
 pub(crate) use insertion::{Insertion, tab_separated, values_list};
 
+use super::Family;
+
 pub struct Dialect {
     pub name: &'static str,
+    pub family: Option<Family>,
     /// The marks that open and close a name. We write the first pair.
     pub identifier_quotes: &'static [(u8, u8)],
     /// A backslash in a string protects the next character.
@@ -44,6 +47,7 @@ pub enum Paging {
 impl Dialect {
     pub const STANDARD: Self = Self {
         name: "SQL",
+        family: None,
         identifier_quotes: &[(b'"', b'"')],
         backslash_escapes: false,
         syntax: Syntax::Standard,
@@ -96,6 +100,14 @@ impl Dialect {
             }
         }
         out.push('\'');
+    }
+
+    /// What ends a query that is to give just one row, after so many others.
+    pub(crate) fn row_after(&self, skipped: impl std::fmt::Display) -> String {
+        match self.paging {
+            Paging::OffsetFetch => format!("OFFSET {skipped} ROWS FETCH NEXT 1 ROWS ONLY"),
+            _ => format!("LIMIT 1 OFFSET {skipped}"),
+        }
     }
 
     /// The query that finds out what a job's `columns` are called in `table`, and what they hold.

@@ -67,7 +67,16 @@ impl Dialect {
         self.code(sql).filter_map(|token| token.name()).collect()
     }
 
-    /// The same, with the parts of a dotted name together. Text in double quotes may be a name too.
+    /// The names as the catalog holds them, where it folds them to capitals.
+    pub(crate) fn stored_names(&self, sql: &str) -> Vec<String> {
+        let stored = |token: Token<'_>| match (token.kind, self.syntax) {
+            (Kind::Word, Syntax::Oracle) => Some(token.text.to_uppercase()),
+            _ => token.name(),
+        };
+        self.code(sql).filter_map(stored).collect()
+    }
+
+    /// The names, with the parts of a dotted name together. Text in double quotes may be a name too.
     pub(crate) fn paths(&self, sql: &str) -> Vec<Vec<String>> {
         let (mut paths, mut is_after_dot) = (Vec::<Vec<_>>::new(), false);
         for token in self.code(sql) {

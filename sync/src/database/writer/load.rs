@@ -26,6 +26,7 @@ pub(super) struct Load {
     tables: Vec<Arc<Table>>,
     method: Method,
     reads_itself: bool,
+    identity: Option<String>,
 }
 
 impl Load {
@@ -43,14 +44,17 @@ impl Load {
                 .await
                 .map_err(|error| plan.place(error))?;
             if let Some(schema) = &source.schema {
-                check_width(schema.fields().len(), &table).map_err(|error| plan.place(error))?;
+                check_width(schema.fields().len(), table.columns.len())
+                    .map_err(|error| plan.place(error))?;
             }
             tables.push(Arc::new(table));
         }
         let identity = session.call(|connection| connection.identity()).await?;
         Ok(Self {
             reads_itself: identity
-                .is_some_and(|identity| destination.is_read_by(source, &identity)),
+                .as_ref()
+                .is_some_and(|identity| destination.is_read_by(source, identity)),
+            identity,
             method: if config.commit == Commit::Batch {
                 Method::Batches
             } else {
@@ -61,6 +65,14 @@ impl Load {
             config,
             tables,
         })
+    }
+
+    /// Where DDL is transactional, the two could wait for each other's locks for ever.
+    pub(super) fn could_block(&self, other: &Self) -> bool {
+        self.destination.database.dialect().transactional_ddl
+            && self.config.commit != Commit::Batch
+            && self.identity.is_some()
+            && self.identity == other.identity
     }
 
     pub(super) fn table_count(&self) -> usize {

@@ -17,10 +17,11 @@ pub(crate) use config::table_writer_with;
 pub use config::{WRITER_TEMPLATE, table_writer};
 pub(crate) use outlet::Link;
 pub use outlet::Outlet;
-pub use screen::Screen;
 pub(crate) use screen::float_loses_digits;
+pub use screen::{IntervalUnit, Screen};
 pub use storage::Storage;
 pub(crate) use storage::{canonical_formats, decimal_type};
+pub(crate) use task::check_width;
 
 use self::config::{Config, Destination};
 use self::load::Load;
@@ -86,8 +87,13 @@ impl Writer for TableWriter {
         }
         // Every target is checked before any is touched.
         for destination in &self.destinations {
-            self.loads
-                .push(Load::inspect(destination.clone(), self.config.clone(), source, job).await?);
+            let load = Load::inspect(destination.clone(), self.config.clone(), source, job).await?;
+            if self.loads.iter().any(|earlier| earlier.could_block(&load)) {
+                return Err(Error::bad_job("two entries of `connection` lead to this database")
+                    .at(&destination.database)
+                    .remedy("List all its tables in one entry"));
+            }
+            self.loads.push(load);
         }
         let repeat = self.repeat();
         for load in &mut self.loads {

@@ -31,8 +31,9 @@ pub(super) async fn rehearse(
             let known = statements.take_while(|statement| {
                 statement.effect != Effect::Schema || statement.emptied.is_some()
             });
-            for statement in known.filter(|statement| {
-                [Effect::Delete, Effect::Write, Effect::Query].contains(&statement.effect)
+            for statement in known.filter(|statement| match statement.effect {
+                Effect::Delete | Effect::Write => dialect.syntax != Syntax::Oracle,
+                effect => effect == Effect::Query,
             }) {
                 session
                     .describe(&statement.sql)

@@ -34,8 +34,7 @@ pub(super) struct Task {
     pub(super) has_written: bool,
 }
 
-pub(super) fn check_width(read: usize, table: &Table) -> Result<()> {
-    let written = table.columns.len();
+pub(crate) fn check_width(read: usize, written: usize) -> Result<()> {
     if read == written {
         return Ok(());
     }
@@ -103,7 +102,7 @@ impl Task {
 
     /// Gives the rows whose values all fit their columns: as they came, and converted.
     fn convert(&self, batch: &RecordBatch) -> Result<(RecordBatch, RecordBatch)> {
-        check_width(batch.num_columns(), &self.table)?;
+        check_width(batch.num_columns(), self.table.columns.len())?;
         let (mut arrays, mut rejected) = (Vec::new(), Vec::new());
         for (column, array) in self.table.columns.iter().zip(batch.columns()) {
             let converted =

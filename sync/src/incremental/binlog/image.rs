@@ -198,3 +198,17 @@ pub(super) fn decimal(bytes: &[u8], precision: u8, scale: u8) -> Option<String> 
     let (sign, point) = (if is_negative { "-" } else { "" }, if scale > 0 { "." } else { "" });
     Some(format!("{sign}{:0>1}{point}{fraction}", whole.trim_start_matches('0')))
 }
+
+/// The bytes are a column's type, its metadata, and a row of that one column.
+#[cfg(feature = "fuzzing")]
+pub fn decode_value(bytes: &[u8]) {
+    let Some((&[kind, first, second], mut row)) = bytes.split_first_chunk() else { return };
+    let Ok(kind) = ColumnType::try_from(kind) else { return };
+    let wire = Wire { kind, meta: [first, second] };
+    let labels = Meaning::Labels(vec!["a".to_owned(); 3]);
+    for value in split(&[wire], &mut row).into_iter().flatten().flatten() {
+        for meaning in [&Meaning::Plain, &Meaning::Unsigned, &Meaning::Uuid, &labels] {
+            wire.value(value, meaning, 8 * 3600);
+        }
+    }
+}

@@ -2,10 +2,11 @@
 
 use encoding_rs::{Encoding, GB18030, GBK, WINDOWS_1252};
 
-use crate::connectors::mysql::MYSQL;
+use crate::connectors::mysql::{MYSQL, labels};
+use crate::database::TableName;
+use crate::database::catalog::position;
 use crate::database::{Session, Tables};
 use crate::shards::Shard;
-use crate::shards::catalog::position;
 use crate::{Error, Result};
 
 /// MySQL's latin1 is Windows' code page.
@@ -62,9 +63,7 @@ impl Layout {
         tables: &Tables,
         session: &mut Session,
     ) -> Result<Self> {
-        let mut parts = MYSQL.names(&shard.from);
-        let table = MYSQL.literal(&parts.pop().unwrap_or_default());
-        let database = parts.pop().map_or("DATABASE()".to_owned(), |it| MYSQL.literal(&it));
+        let TableName { schema: database, name: table } = MYSQL.table_name(&shard.from);
         let sql = format!(
             "SELECT TABLE_SCHEMA, TABLE_NAME, COLUMN_NAME, DATA_TYPE, COLUMN_TYPE, \
              CHARACTER_SET_NAME, CHARACTER_OCTET_LENGTH, DATETIME_PRECISION, EXTRA \
@@ -165,26 +164,4 @@ impl Column<'_> {
         let fraction_digits = self.fraction_digits.parse().unwrap_or(0);
         Ok(Output::Column { index, meaning, fraction_digits })
     }
-}
-
-/// Of `enum('a','it''s')`.
-fn labels(declared: &str) -> Vec<String> {
-    let (mut labels, mut characters) = (Vec::new(), declared.chars().peekable());
-    while characters.any(|character| character == '\'') {
-        let mut label = String::new();
-        while let Some(character) = characters.next() {
-            label.push(match character {
-                '\'' if characters.next_if_eq(&'\'').is_none() => break,
-                '\\' => match characters.next() {
-                    Some('0') => '\0',
-                    Some('n') => '\n',
-                    Some('r') => '\r',
-                    other => other.unwrap_or(character),
-                },
-                _ => character,
-            });
-        }
-        labels.push(label);
-    }
-    labels
 }

@@ -18,14 +18,16 @@ mod zone;
 use std::time::{Duration, Instant};
 
 use self::feed::Feed;
+#[cfg(feature = "fuzzing")]
+pub use self::image::decode_value;
 use self::log::Log;
 pub(super) use self::manage::manage;
 use self::replay::Replay;
 use super::channel::Channel;
 use super::checkpoint::Checkpoint;
 use super::{Incremental, Position, Start, TABLE_PAGE_ROWS, TargetPlan};
+use crate::database::Family;
 use crate::database::Selection;
-use crate::shards::catalog::Family;
 use crate::shards::{Found, Shards};
 use crate::{Context, Error, Param, Result};
 
@@ -91,7 +93,8 @@ pub(super) async fn catch_up(
         let mut channels = Channel::open(incremental, 1, names.len(), target, &saved, job).await?;
         let mut channel = channels.pop().ok_or_else(|| Error::fatal("no channel"))?;
         let outcome = work(incremental, options, &mut replays, &names, &mut channel, job).await;
-        outcome.and(channel.close().await)?;
+        channel.close().await;
+        outcome?;
         let mut positions = Vec::new();
         for replay in replays {
             positions.extend(replay.close().await?);
@@ -129,7 +132,7 @@ async fn work(
             job.info("Caught up with the log, and following it");
         } else if is_review
             && incremental.shards.has_pattern()
-            && names(&incremental.shards.find(job).await?) != shards
+            && names(&incremental.shards.find(None, job).await?) != shards
         {
             return Ok(());
         }

@@ -120,7 +120,7 @@ impl Reading<'_> {
                 Output::ShardName(name) => batcher.push(Cell::Text(name.as_bytes())),
                 Output::Column { index, meaning, .. } => {
                     let value = self.value(*index, image[*index], meaning).await?;
-                    batcher.push(decoder.cell(&value)?);
+                    decoder.push(&value, batcher)?;
                 }
             }
         }

@@ -1,10 +1,11 @@
 //! The source's clock.
 
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
+use jiff::fmt::temporal::Pieces;
+use jiff::tz::{Offset, TimeZone};
 
+use crate::database::Family;
 use crate::database::Session;
-use crate::shards::catalog::Family;
 use crate::value::parse;
 use crate::{Error, Result};
 
@@ -31,6 +32,7 @@ pub(super) async fn now(session: &mut Session) -> Result<Micros> {
         Family::MySql => format!("SELECT {}", mysql_micros("UTC_TIMESTAMP(6)")),
         Family::Postgres => format!("SELECT {}", postgres_micros("clock_timestamp()")),
         Family::Sqlite => return Ok(Timestamp::now().as_microsecond()),
+        Family::Oracle => return Ok(oracle_clock(session).await?.0.as_microsecond()),
     };
     micros(session.query(&sql).await?.value(0)).ok_or_else(unreadable)
 }
@@ -42,7 +44,11 @@ pub(super) async fn read(
     session: &mut Session,
 ) -> Result<Reading> {
     let wall = instant + offset(instant, zone, session).await?;
-    let later = instant + offset(instant + LOOK_AHEAD, zone, session).await?;
+    let later = match (zone, Family::of(session.database())?) {
+        // It does not tell its zone, so summer time could end at any moment.
+        (None, Family::Oracle) => wall - HOUR,
+        _ => instant + offset(instant + LOOK_AHEAD, zone, session).await?,
+    };
     Ok(Reading { instant, wall, lowest_wall: wall.min(later) })
 }
 
@@ -54,6 +60,9 @@ async fn offset(instant: Micros, zone: Option<&TimeZone>, session: &mut Session)
             return Ok(Micros::from(zone.to_offset(instant).seconds()) * SECOND);
         }
         (None, Family::Sqlite) => return Ok(0),
+        (None, Family::Oracle) => {
+            return Ok(Micros::from(oracle_clock(session).await?.1.seconds()) * SECOND);
+        }
         (None, Family::MySql) => format!("SELECT FROM_UNIXTIME({second})"),
         // The session's own zone is the job's, and not the one that applications get.
         (None, Family::Postgres) => format!(
@@ -64,6 +73,15 @@ async fn offset(instant: Micros, zone: Option<&TimeZone>, session: &mut Session)
     let answer = session.query(&sql).await?;
     let wall = answer.value(0).and_then(|text| parse::timestamp(text.as_bytes()));
     Ok(wall.ok_or_else(unreadable)? - second * SECOND)
+}
+
+/// The present, and the offset of SYSDATE.
+async fn oracle_clock(session: &mut Session) -> Result<(Timestamp, Offset)> {
+    let sql = "SELECT TO_CHAR(SYSTIMESTAMP, 'YYYY-MM-DD HH24:MI:SS.FF6TZH:TZM') FROM dual";
+    let answer = session.query(sql).await?;
+    let read =
+        |text: &str| Some((text.parse().ok()?, Pieces::parse(text).ok()?.to_numeric_offset()?));
+    answer.value(0).and_then(read).ok_or_else(unreadable)
 }
 
 pub(super) fn mysql_micros(utc_time: &str) -> String {

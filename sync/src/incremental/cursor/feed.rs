@@ -6,12 +6,12 @@ use super::Options;
 use super::clock::{Reading, SECOND};
 use super::scale::{Rank, Scale};
 use super::state::State;
+use crate::database::Family;
 use crate::database::{Session, where_clause};
 use crate::incremental::checkpoint::{Checkpoint, Definition, define};
 use crate::incremental::pages::{self, Column, Value};
 use crate::incremental::{Position, TargetPlan};
 use crate::shards::Shard;
-use crate::shards::catalog::Family;
 use crate::{Error, Result};
 
 pub(super) struct Feed {
@@ -60,9 +60,11 @@ impl Feed {
         definition.insert("cursor".to_owned(), options.cursor.clone());
         definition.insert("key".to_owned(), key_names.join(", "));
         let checkpoint = Checkpoint::resume(saved, &shard, target.name_for(&shard)?, &definition);
+        let is_of_cursor = checkpoint.definition.contains_key("cursor");
+        let state = if is_of_cursor { checkpoint.state()? } else { None };
         Ok(Self {
             scale: Scale::of(&order[0], Family::of(session.database())?)?,
-            state: checkpoint.state()?.unwrap_or_else(State::first),
+            state: state.unwrap_or_else(State::first),
             shard: Arc::new(shard),
             options: Arc::clone(options),
             checkpoint,

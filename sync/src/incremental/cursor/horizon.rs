@@ -6,9 +6,9 @@ use tokio::time::sleep;
 
 use super::Options;
 use super::clock::{self, Micros, SECOND, micros, mysql_micros, postgres_micros};
+use crate::database::Family;
 use crate::database::{Purpose, Session, Step};
-use crate::shards::catalog::Family;
-use crate::{Context, ErrorKind, Result};
+use crate::{Context, Error, ErrorKind, Result};
 
 /// InnoDB refills its list of transactions only after it has gone unread for 100 ms.
 const CACHE_PAUSE_MILLIS: std::ops::Range<u64> = 110..400;
@@ -43,6 +43,7 @@ pub(super) async fn ask(
         _ if !options.sees_transactions => return Ok(Horizon { at: by_lookback, blindness: None }),
         Family::MySql => in_mysql(now, session).await?,
         Family::Postgres => in_postgres(now, options.lookback, session).await?,
+        Family::Oracle => in_oracle(now, session).await?,
         Family::Sqlite => in_sqlite(now, session, job).await?,
     };
     Ok(match sight {
@@ -111,6 +112,30 @@ async fn in_postgres(now: Micros, lookback: Micros, session: &mut Session) -> Re
     // The server does not keep when a prepared transaction began.
     let prepared = micros(session.query(&prepared).await?.value(0)).map(|time| time - lookback);
     Ok(Sight::Since(micros(sessions.value(0)).into_iter().chain(prepared).fold(now, Micros::min)))
+}
+
+/// Calls come first, since a statement has its SYSDATE before its first change begins a transaction.
+async fn in_oracle(now: Micros, session: &mut Session) -> Result<Sight> {
+    let calls = "SELECT MAX(last_call_et), SYS_CONTEXT('USERENV', 'DATABASE_ROLE') \
+        FROM gv$session WHERE type = 'USER' AND status = 'ACTIVE'";
+    let transactions =
+        "SELECT CAST((SYSDATE - MIN(start_date)) * 86400 AS INTEGER) FROM gv$transaction";
+    let both =
+        async { Ok::<_, Error>((session.query(calls).await?, session.query(transactions).await?)) };
+    let (calls, transactions) = match both.await {
+        Err(error) if error.kind() == ErrorKind::Fatal => {
+            return Ok(Sight::Blind("the user may not read GV$SESSION and GV$TRANSACTION"));
+        }
+        answers => answers?,
+    };
+    if calls.value(1) != Some("PRIMARY") {
+        return Ok(Sight::Blind("it is a standby"));
+    }
+    Ok(match [calls, transactions].map(|ages| micros(ages.value(0)).unwrap_or(0)) {
+        // The clock has been put back.
+        [_, ..0] => Sight::Busy,
+        [call, transaction] => Sight::Since(now - (call.max(transaction) + 1) * SECOND),
+    })
 }
 
 /// There is one writer at a time, so none is at work if we can be the one for an instant.

@@ -65,7 +65,7 @@ impl Feed {
     fn read_position(&self, text: &str) -> Result<Value> {
         let is_id = match &self.newest {
             Some(newest) => matches!(newest, Value::Number(_)),
-            None => self.cursor().data_type.is_numeric(),
+            None => self.cursor().is_number,
         };
         if is_id {
             let id = parse::integer(text.as_bytes()).map(|id| Value::Number(id.to_string()));

@@ -3,6 +3,7 @@
 mod advance;
 mod clock;
 mod feed;
+mod fitness;
 mod horizon;
 mod manage;
 mod options;
@@ -71,7 +72,8 @@ pub(super) async fn catch_up(
         let work = Arc::clone(&work);
         running.spawn(async move { (work.drain(&mut channel).await, channel) });
     }
-    // The first holds the lock, so none is closed until all have stopped.
+    // The first holds the lock, so it is closed last. After a failure the others are dropped, as in
+    // a kill: their revisions keep them from committing over a later run.
     let (mut outcome, mut channels) = (Ok(()), Vec::new());
     while let (Ok(()), Some(ended)) = (&outcome, running.join_next().await) {
         let (drained, channel) = ended.map_err(Error::fatal)?;
@@ -82,7 +84,7 @@ pub(super) async fn catch_up(
         outcome = drained;
     }
     for channel in channels {
-        outcome = outcome.and(channel.close().await);
+        channel.close().await;
     }
     outcome?;
     work.report().await

@@ -4,8 +4,8 @@ use arrow_schema::DataType;
 use jiff::Timestamp;
 
 use super::clock::{Micros, Reading};
+use crate::database::Family;
 use crate::incremental::pages::{Column, Value};
-use crate::shards::catalog::Family;
 use crate::value::{parse, print};
 use crate::{Error, Result};
 
@@ -30,6 +30,7 @@ impl Scale {
             DataType::Int64 | DataType::UInt64 | DataType::Decimal128(_, 0) => {
                 Ok(Self { has_zone: false })
             }
+            DataType::Utf8 if cursor.is_number => Ok(Self { has_zone: false }),
             // Only its values tell what a column holds.
             _ if family == Family::Sqlite => Ok(Self { has_zone: false }),
             _ => Err(unfit(format_args!("the cursor {} holds neither", cursor.sql))),

@@ -3,6 +3,7 @@
 mod folder;
 mod table;
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use arrow_array::RecordBatch;
@@ -27,6 +28,11 @@ pub(super) trait Target: Send {
 
     /// The checkpoints of all that feeds this target.
     async fn load(&mut self) -> Result<Vec<Checkpoint>>;
+
+    /// Fails if one of these, which checkpoints say are loaded, would be made anew.
+    async fn require(&mut self, _loaded: BTreeSet<&str>) -> Result<()> {
+        Ok(())
+    }
 
     /// The same target for another channel, if it can take several at once.
     async fn fork(&mut self) -> Result<Option<Box<dyn Target>>>;

@@ -1,15 +1,15 @@
 //! A database, where the rows are upserted and the checkpoints are rows of a table of ours.
 
+use std::collections::{BTreeSet, HashMap};
 use std::fs::{File, TryLockError};
 
 use arrow_array::RecordBatch;
 use async_trait::async_trait;
 
 use super::{Target, overtaken, wait_for_lock};
-use crate::database::{Answer, Link, Step};
+use crate::database::{Answer, Link, Step, TargetFamily, catalog};
 use crate::incremental::checkpoint::{Checkpoint, damaged, digest};
-use crate::shards::catalog::{self, Family};
-use crate::shards::{Collated, Key, Landing, Remover, Shard};
+use crate::shards::{Collated, Key, Landing, Remover, Shard, has_table};
 use crate::{Context, Error, Result, WriteTask};
 
 const CHECKPOINTS: &str = "dagferry_checkpoints";
@@ -19,11 +19,13 @@ const COLUMNS: &str = "target_id CHAR(32) NOT NULL, source_id CHAR(32) NOT NULL,
 pub(super) struct TableTarget {
     landing: Landing,
     link: Link,
-    family: Family,
+    family: TargetFamily,
     /// Stands for the writer's table, however that is quoted.
     id: String,
     job: Context,
-    rows: Option<Upsert>,
+    upserts: HashMap<String, Upsert>,
+    /// The table that rows now go into.
+    current: String,
     is_in_transaction: bool,
     /// SQLite has no locks of the users' own.
     lock_file: Option<File>,
@@ -50,14 +52,15 @@ impl Upsert {
 impl TableTarget {
     pub(super) async fn open(landing: &Landing, job: &Context) -> Result<Self> {
         let outlet = &landing.outlet;
-        let family = Family::of(outlet.database())?;
+        let family = TargetFamily::of(outlet.database())?;
         Ok(Self {
             landing: landing.clone(),
             link: Link::beside_a_reader(outlet, job).await?,
             family,
             id: digest(&outlet.table().replace(['`', '"', '[', ']'], "")),
             job: job.clone(),
-            rows: None,
+            upserts: HashMap::new(),
+            current: String::new(),
             is_in_transaction: false,
             lock_file: None,
         })
@@ -82,13 +85,15 @@ impl TableTarget {
 
     async fn try_lock(&mut self, name: &str) -> Result<bool> {
         let sql = match self.family {
-            Family::MySql => {
-                format!("SELECT GET_LOCK(CONCAT('dagferry {name} ', CRC32(DATABASE())), 0)")
+            TargetFamily::MySql => {
+                format!(
+                    "SELECT GET_LOCK(CONCAT('dagferry {name} ', CRC32(DATABASE())), 0) FROM DUAL WHERE DATABASE() IS NOT NULL"
+                )
             }
-            Family::Postgres => {
+            TargetFamily::Postgres => {
                 format!("SELECT pg_try_advisory_lock(x'{}'::bigint)::int", &name[..16])
             }
-            Family::Sqlite => {
+            TargetFamily::Sqlite => {
                 let file = self.link.with(async |session| catalog::file(session).await).await?;
                 let path = format!("{}-dagferry-{}.lock", file.unwrap_or_default(), &name[..8]);
                 let failed = |error| Error::io(format_args!("cannot lock {path}"), &error);
@@ -100,22 +105,27 @@ impl TableTarget {
                 };
             }
         };
-        Ok(self.query(&sql).await?.value(0) == Some("1"))
+        let answer = self.query(&sql).await?;
+        let is_taken = answer.value(0).ok_or_else(|| {
+            Error::bad_job(format_args!("the writer names no database, to hold {CHECKPOINTS}"))
+                .remedy("Name one in its `jdbcUrl`")
+        })?;
+        Ok(is_taken == "1")
     }
 
     /// Looks first, so that a user who may not create tables can use one that was made for it.
     async fn create_checkpoints(&mut self) -> Result<()> {
         let options = match self.family {
-            Family::MySql => " ENGINE = InnoDB CHARACTER SET utf8mb4",
-            Family::Postgres | Family::Sqlite => "",
+            TargetFamily::MySql => " ENGINE = InnoDB CHARACTER SET utf8mb4",
+            TargetFamily::Postgres | TargetFamily::Sqlite => "",
         };
         let create = format!("CREATE TABLE IF NOT EXISTS {CHECKPOINTS} ({COLUMNS}){options}");
         self.link
             .with(async |session| {
-                if !catalog::has_table(session, CHECKPOINTS).await?
+                if !has_table(session, CHECKPOINTS).await?
                     && let Err(error) = session.execute(&create).await
                     // Another job may have made it in the same moment.
-                    && !catalog::has_table(session, CHECKPOINTS).await?
+                    && !has_table(session, CHECKPOINTS).await?
                 {
                     return Err(error.remedy(format!("Have this run once: {create}")));
                 }
@@ -166,7 +176,7 @@ impl Target for TableTarget {
     }
 
     async fn load(&mut self) -> Result<Vec<Checkpoint>> {
-        if !self.link.with(async |session| catalog::has_table(session, CHECKPOINTS).await).await? {
+        if !self.link.with(async |session| has_table(session, CHECKPOINTS).await).await? {
             return Ok(Vec::new());
         }
         let sql = format!("SELECT checkpoint FROM {CHECKPOINTS} WHERE target_id = '{}'", self.id);
@@ -176,8 +186,24 @@ impl Target for TableTarget {
         saved.map_err(|error| error.at(CHECKPOINTS))
     }
 
+    async fn require(&mut self, loaded: BTreeSet<&str>) -> Result<()> {
+        for table in loaded {
+            let landing = &self.landing;
+            if self.link.with(async |session| landing.would_create(table, session).await).await? {
+                return Err(Error::fatal(format_args!(
+                    "table {table} is gone, and a new one would lack the rows copied so far"
+                ))
+                .remedy(
+                    "To copy them again, run `dagferry checkpoint reset JOB`, with `--table` for \
+                     one shard",
+                ));
+            }
+        }
+        Ok(())
+    }
+
     async fn fork(&mut self) -> Result<Option<Box<dyn Target>>> {
-        if self.family == Family::Sqlite {
+        if self.family == TargetFamily::Sqlite {
             return Ok(None);
         }
         Ok(Some(Box::new(Self::open(&self.landing, &self.job).await?)))
@@ -185,19 +211,16 @@ impl Target for TableTarget {
 
     async fn turn_to(&mut self, shard: &Shard, channel: &Context) -> Result<Option<Key>> {
         let (landing, table) = (&self.landing, self.landing.table_for(shard)?);
-        if let Some(rows) = self.rows.as_mut().filter(|rows| rows.table == table) {
+        self.current.clone_from(&table);
+        if let Some(rows) = self.upserts.get_mut(&table) {
             rows.check_key(shard, &mut self.link).await?;
             return Ok(Some(rows.key.clone()));
         }
         let place = |error: Error| error.at(format_args!("table {table}"));
         let key = self.link.with(async |session| landing.prepare(shard, session).await).await?;
         let key = key.ok_or_else(|| {
-            place(Error::bad_job(
-                "no primary key, and no unique key of NOT NULL columns, is among the writer's \
-                 columns, so a row that is read again would be doubled",
-            ))
-            .at(landing.outlet.database())
-            .remedy("Give the table such a key, and list its columns in `column`")
+            place(Key::missing("a row that is read again would be doubled"))
+                .at(landing.outlet.database())
         })?;
         let collated = if landing.allows_loose_keys {
             Vec::new()
@@ -206,20 +229,21 @@ impl Target for TableTarget {
         };
         let task = self.link.upserter(&landing.outlet, &table, &key.names, channel).await;
         let task = task.map_err(place)?;
-        let rows =
-            self.rows.insert(Upsert { task, key: key.clone(), collated, table, remover: None });
+        let mut rows = Upsert { task, key: key.clone(), collated, table, remover: None };
         rows.check_key(shard, &mut self.link).await?;
+        self.upserts.insert(self.current.clone(), rows);
         Ok(Some(key))
     }
 
     async fn write(&mut self, batch: RecordBatch, _channel: &Context) -> Result<()> {
         self.begin().await?;
-        self.rows.as_mut().ok_or_else(no_table)?.task.write(batch).await
+        self.upserts.get_mut(&self.current).ok_or_else(no_table)?.task.write(batch).await
     }
 
     async fn remove(&mut self, batch: RecordBatch, channel: &Context) -> Result<()> {
         self.begin().await?;
-        let Upsert { table, key, remover, .. } = self.rows.as_mut().ok_or_else(no_table)?;
+        let Upsert { table, key, remover, .. } =
+            self.upserts.get_mut(&self.current).ok_or_else(no_table)?;
         let remover = match remover {
             Some(remover) => remover,
             None => {

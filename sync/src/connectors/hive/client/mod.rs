@@ -175,3 +175,11 @@ fn failure(message: &Value) -> Error {
         Some(cause) => Error::fatal(cause),
     }
 }
+
+/// Takes the reply's first field for a result's schema, and its second for rows.
+#[cfg(feature = "fuzzing")]
+pub fn decode_reply(bytes: &[u8]) {
+    if let Ok(reply) = Value::read(&mut thrift::protocol::TBinaryInputProtocol::new(bytes, true)) {
+        let _ = rows::batch(&rows::schema(reply.field(1)), reply.field(2));
+    }
+}
