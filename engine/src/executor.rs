@@ -7,6 +7,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use dagferry_flows::{Diagnostic, NodeIndex, Place, Properties, Resolved};
+use jiff::Timestamp;
+use jiff::tz::{Offset, TimeZone};
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
@@ -133,9 +135,26 @@ pub struct Attempt {
     pub properties: Resolved,
     pub secrets: BTreeMap<String, String>,
     pub timeout: Option<Duration>,
-    /// The zone of the times in its log.
-    #[serde(with = "jiff::fmt::serde::tz::required")]
-    pub zone: jiff::tz::TimeZone,
+    pub zone: LogZone,
+}
+
+/// The zone of the times in a log, as it is when the attempt starts. To look a zone up by its name
+/// would be a good part of a keeper's start.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct LogZone {
+    pub abbreviation: String,
+    offset_seconds: i32,
+}
+
+impl LogZone {
+    pub(crate) fn now_in(zone: &TimeZone) -> Self {
+        let now = zone.to_offset_info(Timestamp::now());
+        Self { abbreviation: now.abbreviation().to_owned(), offset_seconds: now.offset().seconds() }
+    }
+
+    pub fn offset(&self) -> Offset {
+        Offset::from_seconds(self.offset_seconds).unwrap_or(Offset::UTC)
+    }
 }
 
 pub type Outputs = BTreeMap<String, String>;

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
-use dagferry_engine::executor::{Artifact, AttemptKey, Ending};
+use dagferry_engine::executor::{Artifact, AttemptKey, Ending, Outcome};
 use serde::{Deserialize, Serialize};
 
 use crate::process::Identity;
@@ -94,6 +94,21 @@ fn appending() -> OpenOptions {
     let mut options = OpenOptions::new();
     options.append(true).mode(0o600);
     options
+}
+
+pub(crate) fn is_disk_full(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
+}
+
+/// The last line of an attempt's log.
+pub(crate) fn verdict(outcome: &Outcome) -> String {
+    match outcome {
+        Outcome::Succeeded(_) => "The job succeeded".to_owned(),
+        Outcome::Killed => "The job was killed".to_owned(),
+        Outcome::Failed(reason) | Outcome::Lost(reason) | Outcome::Unrepeatable(reason) => {
+            format!("The job failed: {reason}")
+        }
+    }
 }
 
 /// One line of a journal.

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 use std::{fs, io};
 
+use rustix::io::Errno;
 use rustix::process::{Pid, Signal, getpid, kill_process};
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
@@ -37,7 +38,7 @@ impl Identity {
         if self.is_of_this_boot()
             && Process::read(self.pid).is_ok_and(|now| now.start_ticks == self.start_ticks)
         {
-            signal(self.pid, Signal::TERM);
+            let _ = signal(self.pid, Signal::TERM);
         }
     }
 }
@@ -114,11 +115,17 @@ fn families(is_head: impl Fn(&Process) -> bool) -> Vec<i32> {
     living
 }
 
-/// Sends TERM, and after the grace period KILL, until `find` finds nothing.
-pub(crate) async fn end_all(find: impl Fn() -> Vec<i32>, grace: Duration) {
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "its process {0} belongs to another user and still runs. End that before running the job again"
+)]
+pub(crate) struct Survivor(i32);
+
+/// Sends TERM, and after the grace period KILL, until `find` finds nothing that we may signal.
+pub(crate) async fn end_all(find: impl Fn() -> Vec<i32>, grace: Duration) -> Result<(), Survivor> {
     let start = Instant::now();
     let mut living = find();
-    living.iter().for_each(|&pid| signal(pid, Signal::TERM));
+    living.iter().for_each(|&pid| _ = signal(pid, Signal::TERM));
     while !living.is_empty() {
         // They need not be our children, so no event tells of their end.
         tokio::time::sleep(
@@ -127,16 +134,19 @@ pub(crate) async fn end_all(find: impl Fn() -> Vec<i32>, grace: Duration) {
         .await;
         living = find();
         if start.elapsed() >= grace {
-            living.iter().for_each(|&pid| signal(pid, Signal::KILL));
+            let refusals =
+                living.iter().filter(|&&pid| signal(pid, Signal::KILL) == Err(Errno::PERM));
+            if let (true, Some(&pid)) = (refusals.count() == living.len(), living.first()) {
+                return Err(Survivor(pid));
+            }
         }
     }
+    Ok(())
 }
 
-fn signal(pid: i32, signal: Signal) {
-    if let Some(pid) = Pid::from_raw(pid) {
-        // It may have just ended.
-        let _ = kill_process(pid, signal);
-    }
+/// Fails also if the process has just ended.
+fn signal(pid: i32, signal: Signal) -> Result<(), Errno> {
+    kill_process(Pid::from_raw(pid).ok_or(Errno::SRCH)?, signal)
 }
 
 fn boot_id() -> io::Result<String> {

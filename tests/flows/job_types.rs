@@ -3,6 +3,8 @@
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
+use serde_json::json;
+
 use super::project::{Project, assert_ended};
 use crate::databases::{Database, Kind};
 use crate::support::Running;
@@ -120,4 +122,23 @@ fn hive_with_no_url_calls_the_hive_program() {
         project.file("args"),
         format!("-hiveconf|a.b=c d|-hivevar|dt=2024-03-05|-f|{}|", script.display())
     );
+}
+
+#[test]
+fn a_loads_report_quotes_no_secret() {
+    let database = Database::with(Kind::Sqlite, "create table t (a)");
+    let writer = database.writer("t", json!({"preSql": ["delete from ${api.token}"]}));
+    let sync = json!({"job": {"content": [{"reader": database.reader("t", json!({})), "writer": writer}]}});
+    let project = Project::of(&[("a.job", "type=datax / datax.job=s.json / api.token=hunter2")]);
+    project.put("s.json", &sync.to_string());
+    project.run_with(&[]).exits(1).never_says("hunter2");
+    let mut reports = Command::new("sh");
+    reports.args(["-c", "cat home/private/logs/*/*.report"]).current_dir(project.root());
+    Running::start(&mut reports).wait().says("no such table").never_says("hunter2");
+}
+
+#[test]
+fn a_wait_must_pause_between_its_looks() {
+    let project = Project::of(&[("a.job", "type=wait / wait.file=x / wait.interval=0s")]);
+    project.run_with(&[]).exits(1).says("longer than zero");
 }

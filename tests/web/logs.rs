@@ -1,8 +1,11 @@
 //! Logs that are too long to show whole.
 
+use serde_json::json;
+
 use super::browser::Browser;
 use super::server::Server;
 use super::visitor::Visitor;
+use crate::support::eventually;
 
 const JOB: &str = "/runs/1/jobs/a";
 
@@ -111,4 +114,28 @@ fn a_log_is_followed_into_a_retry_and_the_graph_is_searched() {
     browser.sees("[data-graph] output", "1 / 2");
     browser.find(".edge[data-ui-near]");
     assert_eq!(browser.console_errors(), [""; 0]);
+}
+
+#[test]
+fn dirty_rows_show_while_the_load_runs_and_are_kept_once() {
+    let server = Server::start();
+    let admin = Visitor::logged_in(&server, "admin");
+    let columns = json!([{"index": 0, "type": "long"}]);
+    let sync = json!({"job": {
+        "setting": {"speed": {"record": 20}, "errorLimit": {"record": 5}},
+        "content": [{
+            "reader": {"name": "txtfilereader", "parameter": {"path": "rows.txt", "column": columns}},
+            "writer": {"name": "streamwriter", "parameter": {"print": false}},
+        }],
+    }});
+    let rows = format!("<not a number>\n{}", "1\n".repeat(100_000));
+    let job = "type=datax\ndatax.job=s.json".to_owned();
+    admin.deploy("p", &[("a.job", job), ("s.json", sync.to_string()), ("rows.txt", rows)]);
+    let run = admin.submit("/projects/p/flows/a/run", &[]);
+
+    let shows_it = || Some(admin.get(JOB)).filter(|page| page.body.contains(r#"id="dirty""#));
+    eventually("the dirty row", shows_it).shows("not a number").hides("Download all");
+    admin.submit(&format!("{run}/control"), &[("control", "cancel")]);
+    admin.awaits(&run, "Killed");
+    assert_eq!(admin.get(&format!("{JOB}/dirty")).is(200).body.lines().count(), 1);
 }

@@ -103,7 +103,7 @@ impl Surroundings<'_> {
             properties,
             secrets: self.secrets.clone(),
             timeout: graph.policy(node).timeout,
-            zone: spec.zone.clone(),
+            zone: crate::executor::LogZone::now_in(&spec.zone),
         })
     }
 

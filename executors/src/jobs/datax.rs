@@ -1,29 +1,20 @@
 //! `type=datax`: sync jobs, run inside the keeper.
 
-use std::fs::File;
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
-use std::time::Duration;
 
 use async_trait::async_trait;
 use dagferry_engine::executor::{Findings, Outputs, SyncVariables};
 use dagferry_engine::failpoint;
 use dagferry_flows::{Diagnostic, Place};
 use dagferry_sync::{
-    self as sync, JobSource, Observer, Progress, Registry, Repeat, Report, RunOptions,
+    self as sync, Comparison, JobSource, Progress, Registry, Repeat, Report, RunOptions,
+    VerifyRequest,
 };
-use dagferry_sync::{Comparison, VerifyRequest};
-use serde::Serialize;
 
+use super::witness::{PROGRESS_INTERVAL, Witness};
 use super::{Failure, Job, JobResult, ProjectFile, Task};
-use crate::journal::{Journal, Record};
-use crate::keeper::{Keeper, Level, Log};
-
-const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
-/// DataX logs its progress line every ten seconds.
-const PROGRESS_PER_LOG_LINE: u32 = 10;
+use crate::keeper::{Keeper, Level};
 
 struct Syncs<'a> {
     files: Vec<ProjectFile<'a>>,
@@ -95,7 +86,8 @@ impl Task for Syncs<'_> {
                 Some(error) => return Err(error.clone().into()),
                 None if report.comparison.is_some() => comparisons.extend(report.comparison),
                 None => {
-                    keeper.log.line(Level::Info, &report.datax_summary(&keeper.order.attempt.zone))
+                    let zone = keeper.order.attempt.zone.offset().to_time_zone();
+                    keeper.log.line(Level::Info, &report.datax_summary(&zone))
                 }
             }
             has_appended |= report.repeat == Repeat::Doubles;
@@ -160,14 +152,7 @@ async fn load(
     keeper: &Keeper,
     dirty_file: PathBuf,
 ) -> Result<Report, Failure> {
-    let (figures, dirty_rows) =
-        keeper.sync_files.as_ref().ok_or_else(|| io::Error::other("no report file is open"))?;
-    let witness = Arc::new(Witness {
-        log: Arc::clone(&keeper.log),
-        journal: Arc::clone(&keeper.journal),
-        figures: Arc::clone(figures),
-        ticks: AtomicU32::new(0),
-    });
+    let witness = Arc::new(Witness::new(keeper)?);
     let options = RunOptions {
         observer: witness.clone(),
         cancellation: keeper.stop.child_token(),
@@ -185,70 +170,8 @@ async fn load(
     })?;
     failpoint::pass("keeper-loaded");
 
-    witness.note(&Figures::Report(&report));
-    if let Some(path) = &report.dirty_file
-        && let Err(error) =
-            File::open(path).and_then(|mut rows| io::copy(&mut rows, &mut &*dirty_rows))
-    {
-        keeper
-            .log
-            .line(Level::Warn, &format!("The dirty rows are only in {}: {error}", path.display()));
-    }
+    witness.conclude(&report).await;
     Ok(report)
-}
-
-/// A line of an attempt's report.
-#[derive(Serialize)]
-#[serde(rename_all = "snake_case")]
-enum Figures<'a> {
-    Progress(&'a Progress),
-    Report(&'a Report),
-}
-
-struct Witness {
-    log: Arc<Log>,
-    journal: Arc<Journal>,
-    figures: Arc<File>,
-    ticks: AtomicU32,
-}
-
-impl Witness {
-    fn note(&self, figures: &Figures<'_>) {
-        let line = serde_json::to_string(figures).unwrap_or_default() + "\n";
-        // Figures are not worth failing a load for.
-        let _ = (&*self.figures).write_all(line.as_bytes());
-    }
-}
-
-impl Observer for Witness {
-    fn log(&self, level: sync::Level, message: &str) {
-        match level {
-            sync::Level::Debug => {}
-            sync::Level::Info => self.log.line(Level::Info, message),
-            sync::Level::Warn => self.log.line(Level::Warn, message),
-            sync::Level::Error => self.log.line(Level::Error, message),
-        }
-    }
-
-    fn print(&self, lines: &[u8]) -> io::Result<()> {
-        String::from_utf8_lossy(lines).lines().for_each(|row| self.log.line(Level::Info, row));
-        Ok(())
-    }
-
-    fn progress(&self, progress: &Progress) {
-        self.note(&Figures::Progress(progress));
-        let tick = self.ticks.fetch_add(1, Ordering::Relaxed) + 1;
-        if tick.is_multiple_of(PROGRESS_PER_LOG_LINE) || progress.tasks_done == progress.tasks {
-            self.log.line(Level::Info, &progress.datax_line());
-        }
-    }
-
-    fn committing(&self, repeat: Repeat) -> io::Result<()> {
-        failpoint::pass("keeper-before-committing");
-        self.journal.commit(&Record::Committing { doubles: repeat == Repeat::Doubles })?;
-        failpoint::pass("keeper-committing");
-        Ok(())
-    }
 }
 
 /// A fault in a sync job, as one in a project.

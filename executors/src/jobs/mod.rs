@@ -8,6 +8,7 @@ mod javaprocess;
 mod programs;
 mod sql;
 mod wait;
+mod witness;
 
 use std::time::Duration;
 

@@ -40,6 +40,9 @@ pub(super) fn plan<'a>(job: &Job<'a>) -> Result<Box<dyn Task + 'a>, Diagnostic> 
     let interval = job.value("wait.interval")?.map(parse_duration).transpose();
     let interval = interval
         .map_err(|error| job.fault("wait.interval", format!("`wait.interval`: {error}")))?;
+    if interval.is_some_and(|interval| interval.is_zero()) {
+        return Err(job.fault("wait.interval", "`wait.interval` must be longer than zero"));
+    }
     Ok(Box::new(Wait { awaited, interval: interval.unwrap_or(DEFAULT_INTERVAL) }))
 }
 

@@ -16,7 +16,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::{Account, Keeper, Level};
 use crate::jobs::Failure;
-use crate::process::{self, ATTEMPT_VARIABLE};
+use crate::process::{self, ATTEMPT_VARIABLE, Survivor};
 
 /// How long to go on reading once a program has ended, if something that it left running holds its output open.
 const LINGER: Duration = Duration::from_secs(1);
@@ -37,6 +37,9 @@ impl Keeper {
         folder: &Path,
         environment: &[(String, OsString)],
     ) -> Result<(), Failure> {
+        if self.stop.is_cancelled() {
+            return Err(Failure::Stopped);
+        }
         self.log.line(Level::Info, &format!("Command: {}", invocation.shown));
         let mut child_ended = signal(SignalKind::child())?;
         let (pid, mut output) = self.spawn(invocation, folder, environment)?;
@@ -52,9 +55,9 @@ impl Keeper {
             let status = self.stop.run_until_cancelled(exit_of(pid, &mut child_ended)).await;
             // What a failed command leaves behind would work beside its own retry.
             if !status.is_some_and(|status| status.success()) {
-                process::end_all(process::descendants, self.order.kill_grace).await;
+                process::end_all(process::descendants, self.order.kill_grace).await?;
             }
-            status
+            Ok::<_, Survivor>(status)
         };
         let (status, output_ended) = {
             tokio::pin!(copy_output, see_it_end);
@@ -70,6 +73,7 @@ impl Keeper {
             self.discard(output);
         }
 
+        let status = status.map_err(|survivor| Failure::Unrepeatable(survivor.to_string()))?;
         match status.map(|status| (status.code(), status.signal().unwrap_or_default())) {
             Some((Some(0), _)) => Ok(()),
             Some((Some(code), _)) => Err(Failure::Other(format!("exit status {code}"))),

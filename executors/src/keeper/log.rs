@@ -6,8 +6,8 @@ use std::io::{self, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use dagferry_engine::Mask;
+use dagferry_engine::executor::LogZone;
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 
 use super::Order;
 
@@ -24,7 +24,7 @@ pub(crate) enum Level {
 
 pub(crate) struct Log {
     job: String,
-    zone: TimeZone,
+    zone: LogZone,
     mask: Mask,
     state: Mutex<State>,
 }
@@ -106,13 +106,13 @@ impl Log {
     }
 
     fn prefix(&self, level: Level) -> Vec<u8> {
-        let now = Timestamp::now().to_zoned_datetime(self.zone.clone());
+        let now = self.zone.offset().to_datetime(Timestamp::now()).strftime("%d-%m-%Y %H:%M:%S");
         let level = match level {
             Level::Info => "INFO",
             Level::Warn => "WARN",
             Level::Error => "ERROR",
         };
-        format!("{} {} {level} - ", now.strftime("%d-%m-%Y %H:%M:%S %Z"), self.job).into_bytes()
+        format!("{now} {} {} {level} - ", self.zone.abbreviation, self.job).into_bytes()
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

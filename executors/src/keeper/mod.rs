@@ -27,11 +27,13 @@ pub(crate) use self::child::Invocation;
 pub(crate) use self::log::{Level, Log};
 pub(crate) use self::order::Order;
 use crate::jobs::{self, Failure, Job};
-use crate::journal::{Journal, Record};
+use crate::journal::{Journal, Record, is_disk_full, verdict};
 use crate::process::Identity;
 
 /// The one argument with which the executor starts this program as a keeper.
 pub const KEEPER_ARGUMENT: &str = "__keeper";
+
+const FULL_DISK_PAUSE: Duration = Duration::from_secs(1);
 
 /// Keeps the attempt whose order is on standard input. A failure's status is its `errno`.
 pub fn keep() -> ExitCode {
@@ -60,8 +62,14 @@ pub(crate) struct Keeper {
     pub(crate) journal: Arc<Journal>,
     /// Cancelled by a kill or by the timeout.
     pub(crate) stop: CancellationToken,
-    /// A sync job's report and dirty rows, opened while the keeper still may.
-    pub(crate) sync_files: Option<(Arc<File>, File)>,
+    pub(crate) sync_files: Option<Arc<SyncFiles>>,
+}
+
+/// Opened before the keeper becomes the job's user, while it still may.
+pub(crate) struct SyncFiles {
+    pub(crate) report: File,
+    pub(crate) dirty_rows: File,
+    pub(crate) dirty_rows_path: PathBuf,
 }
 
 impl Keeper {
@@ -84,10 +92,11 @@ async fn keep_attempt(order: Order) -> io::Result<()> {
     let log_file = files.append_to(Artifact::Log)?;
     rustix::stdio::dup2_stderr(&log_file)?;
     let sync_files = match order.attempt.job_type.as_str() {
-        "datax" => Some((
-            Arc::new(files.append_to(Artifact::Report)?),
-            files.append_to(Artifact::DirtyRows)?,
-        )),
+        "datax" => Some(Arc::new(SyncFiles {
+            report: files.append_to(Artifact::Report)?,
+            dirty_rows: files.append_to(Artifact::DirtyRows)?,
+            dirty_rows_path: files.artifact(Artifact::DirtyRows),
+        })),
         _ => None,
     };
     let Some(journal) = files.claim(&Record::Keeper(Identity::own()?))? else { return Ok(()) };
@@ -146,16 +155,24 @@ impl Keeper {
 
     /// Never gives up: on a full disk, the outcome waits here until there is room.
     async fn record(&self, ending: Ending) {
-        match &ending.outcome {
-            Outcome::Succeeded(_) => self.log.line(Level::Info, "The job succeeded"),
-            Outcome::Killed => self.log.line(Level::Error, "The job was killed"),
-            Outcome::Failed(reason) | Outcome::Lost(reason) | Outcome::Unrepeatable(reason) => {
-                self.log.line(Level::Error, &format!("The job failed: {reason}"));
-            }
-        }
+        let is_success = matches!(ending.outcome, Outcome::Succeeded(_));
+        self.log
+            .line(if is_success { Level::Info } else { Level::Error }, &verdict(&ending.outcome));
         let record = Record::Ending(ending);
-        while self.log.close().and_then(|()| self.journal.commit(&record)).is_err() {
-            tokio::time::sleep(Duration::from_secs(1)).await;
+        while self.journal.commit(&record).is_err() {
+            tokio::time::sleep(FULL_DISK_PAUSE).await;
+        }
+        // A log that cannot be written must not withhold the outcome.
+        let _ = awaiting_room(|| self.log.close()).await;
+    }
+}
+
+/// Writes again for as long as the disk is full.
+pub(crate) async fn awaiting_room(write: impl Fn() -> io::Result<()>) -> io::Result<()> {
+    loop {
+        match write() {
+            Err(error) if is_disk_full(&error) => tokio::time::sleep(FULL_DISK_PAUSE).await,
+            written => return written,
         }
     }
 }

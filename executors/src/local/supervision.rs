@@ -16,7 +16,7 @@ use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 use super::workspace::Workspace;
-use crate::journal::{AttemptFiles, History, Record};
+use crate::journal::{AttemptFiles, History, Record, is_disk_full, verdict};
 use crate::keeper::{KEEPER_ARGUMENT, Order};
 use crate::process::{self, OWN_PROGRAM};
 
@@ -45,7 +45,7 @@ impl Supervisor {
                 Err(error) => error,
             };
             // A full disk is no fault of the job's: it waits for room.
-            faults += u32::from(!is_disk_full(&error));
+            faults += u32::from(!matches!(&error, Error::Io { cause, .. } if is_disk_full(cause)));
             if matches!(start, Start::Keeper(..))
                 && (faults == TRIES || matches!(error, Error::Invalid(_)))
             {
@@ -153,11 +153,12 @@ impl Supervisor {
     async fn bury(&self, history: History) -> Outcome {
         let cause = match history.keeper.filter(|keeper| keeper.is_of_this_boot()) {
             Some(keeper) => {
-                process::end_all(
-                    || process::orphans(&keeper, &history.groups, &self.files.name),
-                    self.grace,
-                )
-                .await;
+                let orphans = || process::orphans(&keeper, &history.groups, &self.files.name);
+                if let Err(survivor) = process::end_all(orphans, self.grace).await {
+                    return Outcome::Unrepeatable(format!(
+                        "its keeper process died, and {survivor}"
+                    ));
+                }
                 "its keeper process died"
             }
             None => "the host restarted, or its keeper process died",
@@ -177,20 +178,8 @@ impl Supervisor {
 
 /// Records an ending that no keeper gave. Claiming the attempt also turns away a keeper that is late.
 fn record(files: &AttemptFiles, ending: Ending) -> io::Result<Ending> {
-    let verdict = match &ending.outcome {
-        Outcome::Succeeded(_) => "The job succeeded".to_owned(),
-        Outcome::Killed => "The job was killed".to_owned(),
-        Outcome::Failed(reason) | Outcome::Lost(reason) | Outcome::Unrepeatable(reason) => {
-            format!("The job failed: {reason}")
-        }
-    };
     let record = Record::Ending(ending.clone());
     files.claim(&record)?.map_or_else(|| files.reopen(), Ok)?.commit(&record)?;
-    writeln!(files.append_to(Artifact::Log)?, "{verdict}")?;
+    writeln!(files.append_to(Artifact::Log)?, "{}", verdict(&ending.outcome))?;
     Ok(ending)
-}
-
-fn is_disk_full(error: &Error) -> bool {
-    use io::ErrorKind::{QuotaExceeded, StorageFull};
-    matches!(error, Error::Io { cause, .. } if matches!(cause.kind(), StorageFull | QuotaExceeded))
 }

@@ -1,0 +1,133 @@
+//! Writes what a load tells of itself into its attempt's log, report and file of dirty rows.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::time::Duration;
+
+use dagferry_engine::{Mask, failpoint};
+use dagferry_sync::{self as sync, Observer, Progress, Repeat, Report};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::journal::{Journal, Record};
+use crate::keeper::{Keeper, Level, Log, SyncFiles, awaiting_room};
+
+pub(super) const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
+/// DataX logs its progress line every ten seconds.
+const PROGRESS_PER_LOG_LINE: u32 = 10;
+/// So many can be seen while the load runs.
+const EARLY_DIRTY_ROWS: u64 = 100;
+
+/// A line of an attempt's report.
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Figures<'a> {
+    Progress(&'a Progress),
+    Report(&'a Report),
+}
+
+pub(super) struct Witness {
+    log: Arc<Log>,
+    journal: Arc<Journal>,
+    files: Arc<SyncFiles>,
+    /// Where the dirty rows of the attempt's earlier loads end.
+    dirty_rows_start: u64,
+    dirty_rows_seen: AtomicU64,
+    ticks: AtomicU32,
+}
+
+impl Witness {
+    pub(super) fn new(keeper: &Keeper) -> io::Result<Self> {
+        let files = keeper.sync_files.clone();
+        let files = files.ok_or_else(|| io::Error::other("no report file is open"))?;
+        Ok(Self {
+            log: Arc::clone(&keeper.log),
+            journal: Arc::clone(&keeper.journal),
+            dirty_rows_start: files.dirty_rows.metadata()?.len(),
+            files,
+            dirty_rows_seen: AtomicU64::new(0),
+            ticks: AtomicU32::new(0),
+        })
+    }
+
+    pub(super) async fn conclude(&self, report: &Report) {
+        let all = report.dirty_file.as_deref();
+        if let Err(error) = awaiting_room(|| self.replace_dirty_rows(all)).await
+            && let Some(path) = all
+        {
+            let warning = format!("The dirty rows are only in {}: {error}", path.display());
+            self.log.line(Level::Warn, &warning);
+        }
+        self.note(&Figures::Report(report));
+    }
+
+    fn replace_dirty_rows(&self, all: Option<&Path>) -> io::Result<()> {
+        let mut kept = &self.files.dirty_rows;
+        kept.set_len(self.dirty_rows_start)?;
+        let Some(all) = all else { return Ok(()) };
+        io::copy(&mut File::open(all)?, &mut kept)?;
+        kept.sync_data()
+    }
+
+    fn note(&self, figures: &Figures<'_>) {
+        let mut line = serde_json::to_value(figures).unwrap_or_default();
+        hide_secrets(&mut line, self.log.mask());
+        // Figures are not worth failing a load for.
+        let _ = (&self.files.report).write_all(format!("{line}\n").as_bytes());
+    }
+}
+
+/// A server's error may quote a statement, and the job's variables with it.
+fn hide_secrets(value: &mut Value, mask: &Mask) {
+    match value {
+        Value::String(text) => *text = mask.text(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| hide_secrets(item, mask)),
+        Value::Object(members) => members.values_mut().for_each(|it| hide_secrets(it, mask)),
+        _ => {}
+    }
+}
+
+impl Observer for Witness {
+    fn log(&self, level: sync::Level, message: &str) {
+        match level {
+            sync::Level::Debug => {}
+            sync::Level::Info => self.log.line(Level::Info, message),
+            sync::Level::Warn => self.log.line(Level::Warn, message),
+            sync::Level::Error => self.log.line(Level::Error, message),
+        }
+    }
+
+    fn print(&self, lines: &[u8]) -> io::Result<()> {
+        String::from_utf8_lossy(lines).lines().for_each(|row| self.log.line(Level::Info, row));
+        Ok(())
+    }
+
+    fn progress(&self, progress: &Progress) {
+        self.note(&Figures::Progress(progress));
+        let tick = self.ticks.fetch_add(1, Ordering::Relaxed) + 1;
+        if tick.is_multiple_of(PROGRESS_PER_LOG_LINE) || progress.tasks_done == progress.tasks {
+            self.log.line(Level::Info, &progress.datax_line());
+        }
+    }
+
+    fn dirty_row(&self, line: &str) {
+        if self.dirty_rows_seen.fetch_add(1, Ordering::Relaxed) < EARLY_DIRTY_ROWS {
+            // They are all written again at the end.
+            let _ = (&self.files.dirty_rows).write_all(format!("{line}\n").as_bytes());
+        }
+    }
+
+    fn dirty_rows_place(&self, _scratch: &Path) -> String {
+        self.files.dirty_rows_path.display().to_string()
+    }
+
+    fn committing(&self, repeat: Repeat) -> io::Result<()> {
+        failpoint::pass("keeper-before-committing");
+        self.journal.commit(&Record::Committing { doubles: repeat == Repeat::Doubles })?;
+        failpoint::pass("keeper-committing");
+        Ok(())
+    }
+}
