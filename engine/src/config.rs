@@ -1,4 +1,4 @@
-//! `dagferry.toml`.
+//! `dagferry.toml`. Its reference in the docs is generated from the comments on these fields.
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
@@ -17,6 +17,7 @@ use crate::{Error, Home, IoContext, Result, WebSettings};
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
+    /// The zone of runs and new schedules that name none. Without it, the system's.
     #[serde(deserialize_with = "jiff::fmt::serde::tz::optional::deserialize")]
     zone: Option<TimeZone>,
     pub jobs: JobSettings,
@@ -30,19 +31,21 @@ pub struct Config {
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct JobSettings {
-    /// The most jobs at once, over all runs.
+    /// The most jobs at once, over all runs. Default: `64`.
     pub parallel: NonZeroU32,
-    /// The most jobs at once in a run that does not choose for itself.
+    /// The most jobs at once in a run that does not choose for itself. Default: `10`.
     pub parallel_per_run: NonZeroU32,
-    /// The most unfinished runs that one flow may have.
+    /// Beyond this, a flow refuses new runs. Default: `1000`.
     pub unfinished_runs_per_flow: NonZeroU32,
-    /// The time between TERM and KILL.
+    /// The time between TERM and KILL. Default: `"10s"`.
     #[serde(deserialize_with = "duration")]
     pub kill_grace: Duration,
-    /// Beyond this size, a log keeps its head and its tail.
+    /// Beyond this size, a log keeps its head and its tail. Default: `128`.
     pub log_limit_mb: NonZeroU32,
-    /// With less free space in the home, no job starts.
+    /// With less free space in the home, no job starts. Default: `16`.
     pub min_free_disk_mb: u32,
+    /// A job with `user.to.proxy` runs as that user or fails. With `"ignore"`, every job runs as
+    /// the server's user. Default: `"enforce"`.
     pub proxy_users: ProxyUsers,
 }
 
@@ -75,8 +78,10 @@ pub enum ProxyUsers {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct JobTemplate {
-    /// A command line, with the job's properties as `${variables}`.
+    /// Required. The command line of a job type of your own, with the job's properties as
+    /// `${variables}`.
     pub command: String,
+    /// With `true`, it runs through `sh`.
     #[serde(default)]
     pub shell: bool,
     /// Values for the properties that a job leaves out.

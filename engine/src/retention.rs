@@ -19,18 +19,21 @@ const RUNS_PER_BATCH: u32 = 100;
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct RetentionSettings {
-    /// A run's copy of its project, with what its jobs wrote there.
+    /// When a run's copy of its project goes, with what its jobs wrote there. Default: `"3d"`.
     #[serde(deserialize_with = "duration")]
     pub run_folders: Duration,
-    /// Logs, reports and dirty rows.
+    /// When its logs, reports and dirty rows go, and the versions of a deleted project. Default:
+    /// `"30d"`.
     #[serde(deserialize_with = "duration")]
     pub logs: Duration,
-    /// The records of runs and backfills.
+    /// When the records of runs and backfills go. Waits and `backfill --missing` then no longer
+    /// know of them. Default: `"400d"`.
     #[serde(deserialize_with = "duration")]
     pub runs: Duration,
+    /// When tick records go, except a schedule's newest and those that wait. Default: `"400d"`.
     #[serde(deserialize_with = "duration")]
     pub ticks: Duration,
-    /// How many of a project's newest versions are kept, besides those in use.
+    /// How many of a project's newest versions are kept, besides those in use. Default: `20`.
     pub versions: NonZeroU32,
 }
 

@@ -10,8 +10,10 @@ use crate::alerts::percent_encoded;
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct WebSettings {
+    /// Where the server listens, unless `--listen` is given. Default: `"127.0.0.1:8081"`.
     pub listen: SocketAddr,
     /// Where users reach the server, if through a proxy. Its path is the prefix of every route.
+    /// Alerts and `azkaban.link.*` link to it.
     #[serde(deserialize_with = "public_url")]
     pub public_url: Option<Url>,
 }

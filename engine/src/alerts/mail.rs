@@ -26,17 +26,24 @@ const LONGEST_TEXT: usize = 64 << 10;
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct MailSettings {
+    /// The SMTP server. No mail is sent without it.
     #[serde(deserialize_with = "host")]
     host: String,
+    /// Without it, 587, 465 or 25, by `security`.
     port: Option<u16>,
+    /// `"starttls"`, `"tls"` or `"none"`. Without it, `"tls"` on port 465 and else `"starttls"`.
+    /// There is no falling back to plain text, and the certificate is checked.
     security: Option<Security>,
-    /// A certificate authority to trust besides the system's.
+    /// A PEM certificate authority to trust besides the system's.
     ca_file: Option<PathBuf>,
+    /// Without it, the `from` address.
     user: Option<String>,
+    /// With it, the server logs in.
     password: Option<Hidden>,
+    /// Required. `etl@example.com`, or `Name <etl@example.com>`.
     #[serde(deserialize_with = "mailbox")]
     from: Mailbox,
-    /// Who hears of all that goes wrong, in every project.
+    /// Addresses that hear of all that goes wrong, in every project.
     #[serde(default, deserialize_with = "addresses")]
     to: Vec<String>,
 }

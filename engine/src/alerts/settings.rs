@@ -17,7 +17,7 @@ pub struct AlertSettings {
     pub(super) mail: Option<MailSettings>,
     #[serde(deserialize_with = "webhooks")]
     pub(super) webhooks: BTreeMap<String, Webhook>,
-    /// How long a message is tried again.
+    /// How long a message is tried again. Default: `"24h"`.
     #[serde(deserialize_with = "crate::config::duration")]
     pub(super) give_up_after: Duration,
 }

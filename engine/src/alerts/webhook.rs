@@ -21,13 +21,16 @@ const LONGEST_TEXT: usize = 2048;
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Webhook {
+    /// Required. An `http` or `https` address. It is never logged.
     url: Hidden,
+    /// `"dingtalk"`, `"wecom"`, `"feishu"` or `"slack"`. Without it, `"json"`.
     #[serde(default)]
     format: Format,
+    /// Signs each message.
     secret: Option<Hidden>,
-    /// When absent, all but `success`.
+    /// A list of events. Without it, all but `success`.
     events: Option<Vec<Event>>,
-    /// When absent, all.
+    /// A list of project names. Without it, all.
     projects: Option<Vec<String>>,
 }
 

@@ -13,8 +13,10 @@ use crate::{Engine, Home, IoContext, Moment, Result};
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct CopySettings {
+    /// How often the database is copied to `private/copies`. Default: `"6h"`.
     #[serde(deserialize_with = "crate::config::interval")]
     pub every: Duration,
+    /// How many such copies are kept. Default: `8`.
     pub keep: NonZeroUsize,
 }
 
