@@ -10,6 +10,7 @@ mod docs;
 mod flows;
 mod incremental;
 mod ods;
+mod releases;
 mod schedules;
 mod support;
 mod sync;

@@ -14,6 +14,13 @@ impl Sandbox {
         Self(tempfile::Builder::new().prefix("dagferry-test-").tempdir().unwrap())
     }
 
+    /// At exactly this path, in place of whatever is there.
+    pub(crate) fn at(path: &Path) -> Self {
+        let _ = fs::remove_dir_all(path);
+        let (folder, name) = (path.parent().unwrap(), path.file_name().unwrap());
+        Self(tempfile::Builder::new().prefix(name).rand_bytes(0).tempdir_in(folder).unwrap())
+    }
+
     pub(crate) fn root(&self) -> &Path {
         self.0.path()
     }
