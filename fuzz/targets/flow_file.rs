@@ -1,0 +1,12 @@
+#![no_main]
+
+use std::sync::LazyLock;
+
+use tempfile::TempDir;
+
+static PROJECT: LazyLock<TempDir> = LazyLock::new(|| TempDir::new().expect("a folder"));
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    std::fs::write(PROJECT.path().join("a.flow"), bytes).expect("a file");
+    dagferry_flows::load(PROJECT.path());
+});
