@@ -76,17 +76,16 @@ class Server:
     def is_idle(self) -> bool:
         return not self.api("/runs?unfinished=true&limit=1")["items"]
 
-    def deploy(self, files: dict[str, str]) -> None:
-        """Uploads the project `p`."""
-        if not self.api("/projects")["items"]:
-            self.api("/projects", {"name": "p"})
+    def deploy(self, files: dict[str, str], project: str = "p") -> None:
+        if all(known["name"] != project for known in self.all("/projects")):
+            self.api("/projects", {"name": project})
         packed = io.BytesIO()
         with zipfile.ZipFile(packed, "w") as archive:
             for name, text in files.items():
                 archive.writestr(name, text)
         head = b'--boundary\r\nContent-Disposition: form-data; name="file"; filename="p.zip"\r\n\r\n'
         body = head + packed.getvalue() + b"\r\n--boundary--\r\n"
-        self.fetch("/api/v1/projects/p/versions", body, "multipart/form-data; boundary=boundary")
+        self.fetch(f"/api/v1/projects/{project}/versions", body, "multipart/form-data; boundary=boundary")
 
     def memory_mb(self, figure: str = "VmRSS") -> float:
         status = Path(f"/proc/{self.process.pid}/status").read_text()

@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 from measure import expect, row
 from server import Server, eventually
 
+FLOWS_PER_PROJECT = 20
 FLOW = "/projects/p/flows/end"
 PAGES = [
     *["/", "/projects", "/projects/p", "/projects/p/versions", "/projects/p/audit", "/schedules", "/schedules/1"],
@@ -54,7 +55,8 @@ def idle_server(_rounds: int) -> None:
         before = server.cpu_seconds()
         time.sleep(10)
         used = 1000 * (server.cpu_seconds() - before)
-        row("The idle server", f"{server.memory_mb():.0f} MB, target 30", f"{used:.1f} ms of CPU in 10 s")
+        memory = f"{server.memory_mb():.0f} MB, target 30; {server.memory_mb('RssAnon'):.0f} MB not backed by a file"
+        row("The idle server", memory, f"{used:.1f} ms of CPU in 10 s")
 
 
 def multiply_history(server: Server, times: int) -> None:
@@ -104,10 +106,13 @@ def pages(rounds: int) -> None:
 def thousand_schedules(_rounds: int) -> None:
     for count in (100, 1000):
         with Server(f"home{count}") as server:
-            server.deploy({f"f{n}.job": "type=command\ncommand=/bin/true" for n in range(count)})
+            for project in range(count // FLOWS_PER_PROJECT):
+                flows = range(project * FLOWS_PER_PROJECT, (project + 1) * FLOWS_PER_PROJECT)
+                server.deploy({f"f{n}.job": "type=command\ncommand=/bin/true" for n in flows}, f"p{project}")
             due = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=3 + count // 100)
             for n in range(count):
-                server.api(f"/projects/p/flows/f{n}/schedules", {"timing": {"once": due.isoformat()}})
+                flow = f"/projects/p{n // FLOWS_PER_PROJECT}/flows/f{n}"
+                server.api(f"{flow}/schedules", {"timing": {"once": due.isoformat()}})
             time.sleep((due - datetime.now(UTC)).total_seconds() + 2)
             eventually(server.is_idle)
             runs = list(server.all("/runs"))
