@@ -14,9 +14,6 @@ use std::process::ExitCode;
 use clap::Parser;
 use console::style;
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// Runs Azkaban flows and DataX jobs, without losing or repeating work.
 #[derive(Parser)]
 #[command(name = "dagferry", version)]

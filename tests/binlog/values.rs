@@ -132,7 +132,7 @@ fn rows_are_deleted_by_keys_of_several_types() {
             &match kind {
                 Kind::PostgreSql => table("BYTEA", "TIMESTAMP"),
                 Kind::Sqlite => table("BLOB", "DATETIME"),
-                _ => table("VARBINARY(4)", "DATETIME(3)"),
+                _ => table("VARBINARY(4)", "DATETIME(3)") + " COLLATE utf8mb4_nopad_bin",
             },
         );
         source.sql(

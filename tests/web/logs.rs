@@ -135,7 +135,7 @@ fn dirty_rows_show_while_the_load_runs_and_are_kept_once() {
 
     let shows_it = || Some(admin.get(JOB)).filter(|page| page.body.contains(r#"id="dirty""#));
     eventually("the dirty row", shows_it).shows("not a number").hides("Download all");
-    admin.submit(&format!("{run}/control"), &[("control", "cancel")]);
+    admin.submit(&format!("{run}/control"), &[("control", "kill")]);
     admin.awaits(&run, "Killed");
     assert_eq!(admin.get(&format!("{JOB}/dirty")).is(200).body.lines().count(), 1);
 }

@@ -2,6 +2,8 @@ use axum::Router;
 use axum::handler::Handler;
 use axum::http::Method;
 use axum::routing::{get, post};
+use utoipa::openapi::OpenApi;
+use utoipa::openapi::path::Operation;
 use utoipa_axum::router::OpenApiRouter;
 
 use crate::app::App;
@@ -16,17 +18,7 @@ pub(crate) struct Routes {
 impl Routes {
     pub(crate) fn documented(router: OpenApiRouter<App>) -> Self {
         let (router, document) = router.split_for_parts();
-        let list = document.paths.paths.into_iter().flat_map(|(path, item)| {
-            let operations = [
-                (Method::GET, item.get),
-                (Method::POST, item.post),
-                (Method::PUT, item.put),
-                (Method::PATCH, item.patch),
-                (Method::DELETE, item.delete),
-            ];
-            let present = operations.into_iter().filter(|(_, operation)| operation.is_some());
-            present.map(move |(method, _)| (method, path.clone()))
-        });
+        let list = operations(&document).map(|(method, path, _)| (method, path.to_owned()));
         Self { router, list: list.collect() }
     }
 
@@ -49,4 +41,17 @@ impl Routes {
     pub(crate) fn map(self, change: impl FnOnce(Router<App>) -> Router<App>) -> Self {
         Self { router: change(self.router), list: self.list }
     }
+}
+
+pub(crate) fn operations(document: &OpenApi) -> impl Iterator<Item = (Method, &str, &Operation)> {
+    document.paths.paths.iter().flat_map(|(path, item)| {
+        let all = [
+            (Method::GET, &item.get),
+            (Method::POST, &item.post),
+            (Method::PUT, &item.put),
+            (Method::PATCH, &item.patch),
+            (Method::DELETE, &item.delete),
+        ];
+        all.into_iter().filter_map(|(method, it)| Some((method, path.as_str(), it.as_ref()?)))
+    })
 }

@@ -43,7 +43,10 @@ pub(super) fn check(project: &Project, given: &Given, findings: &mut Findings) {
     for properties in files {
         for (key, property) in properties.iter() {
             check_value(key, property, findings);
-            if variables.contains(key) {
+            // A flow file's reader has told where it belongs.
+            let is_misplaced = key == "dependsOn"
+                && property.place.as_ref().is_some_and(|place| place.file.ends_with(".flow"));
+            if variables.contains(key) || is_misplaced {
                 continue;
             }
             let meant = meanings.entry(key).or_insert_with(|| meant(key)).as_deref();
@@ -53,12 +56,7 @@ pub(super) fn check(project: &Project, given: &Given, findings: &mut Findings) {
                     head if head == key => format!("`{key}` is not a known key"),
                     head => format!("`{head}` is followed by a full-width sign, not by `=` or `:`"),
                 });
-                let is_in_yaml =
-                    property.place.as_ref().is_some_and(|it| it.file.ends_with(".flow"));
-                findings.warn(warning.with_help(match meant {
-                    "dependencies" if is_in_yaml => "put `dependsOn` beside `config`".to_owned(),
-                    _ => format!("did you mean `{meant}`?"),
-                }));
+                findings.warn(warning.with_help(format!("did you mean `{meant}`?")));
             }
             if let Some(help) = Policy::ignores(key, &property.value) {
                 let message = format!("`{key}={}` has no effect", property.value.trim());

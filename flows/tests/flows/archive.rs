@@ -118,13 +118,12 @@ fn damaged_zips_and_bombs_are_refused() {
 
 #[test]
 fn a_zip_past_the_limits_of_size_is_not_read_through() {
-    for (size, cause) in [
-        (limits::ZIP_BYTES + 1, "larger than 1024 MiB"),
-        (limits::ZIP_BYTES, "no index within 32 MiB"),
-    ] {
-        let sparse = tempfile::tempfile().unwrap();
-        sparse.set_len(size).unwrap();
-        let error = unpack(sparse, TempDir::new().unwrap().path()).unwrap_err();
-        assert_found(&[error], &[("", cause)]);
-    }
+    let sparse = tempfile::tempfile().unwrap();
+    sparse.set_len(limits::ZIP_BYTES + 1).unwrap();
+    let error = unpack(sparse, TempDir::new().unwrap().path()).unwrap_err();
+    assert_found(&[error], &[("", "larger than 1024 MiB")]);
+
+    let names: Vec<_> = (0..600).map(|n| format!("{}{n}", "x".repeat(60_000))).collect();
+    let files: Vec<_> = names.iter().map(|name| (name.as_str(), "")).collect();
+    assert_found(&[unpacked(&zip(&files)).unwrap_err()], &[("", "no index within 32 MiB")]);
 }

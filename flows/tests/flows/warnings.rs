@@ -32,7 +32,7 @@ fn other_slips_in_a_command() {
     assert_found(&warnings("command=echo it's"), &[("a.job:2", "quote is not closed")]);
     assert_found(&warnings("command=a\nshell=yes"), &[("a.job:3", "write `true`")]);
     let file = "nodes:\n- name: a\n  type: noop\n  config:\n    dependsOn: b";
-    assert_found(&loaded(&[("f.flow", file)]).warnings, &[("f.flow:5", "beside `config`")]);
+    assert_found(&loaded(&[("f.flow", file)]).warnings, &[("f.flow:5", "move it out of `config`")]);
 }
 
 #[test]

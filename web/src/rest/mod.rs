@@ -54,9 +54,9 @@ struct Document;
 pub(crate) fn router() -> Routes {
     let unknown = async || Failure::from(Refusal::NotFound("the API has no such path".into()));
     let api = api();
-    let paths = Arc::new(api.get_openapi().paths.clone());
+    let known = Arc::new(queries::Queries::of(api.get_openapi()));
     Routes::documented(api).map(|router| {
-        let router = router.layer(from_fn_with_state(paths, queries::refuse_unknown));
+        let router = router.layer(from_fn_with_state(known, queries::refuse_unknown));
         let router = router.route(&format!("{ROOT}/{{*rest}}"), any(unknown));
         router.layer(map_response(failure::in_our_shape))
     })

@@ -1,5 +1,6 @@
 //! Refuses query parameters that an operation does not have, since a misspelt filter would select everything.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use axum::extract::{MatchedPath, Request, State};
@@ -7,44 +8,50 @@ use axum::http::Method;
 use axum::middleware::Next;
 use axum::response::Response;
 use url::form_urlencoded;
-use utoipa::openapi::RefOr;
-use utoipa::openapi::path::{Operation, ParameterIn, Paths};
+use utoipa::openapi::path::{Operation, ParameterIn};
+use utoipa::openapi::{OpenApi, RefOr};
 
 use super::{ROOT, Reply};
 use crate::guard::Refusal;
+use crate::routes::operations;
+
+/// The query parameters of each operation. The whole document would take megabytes to keep.
+pub(super) struct Queries(HashMap<(Method, String), Vec<String>>);
+
+impl Queries {
+    pub(super) fn of(document: &OpenApi) -> Self {
+        let names = |operation: &Operation| {
+            let in_query = operation.parameters.iter().flatten().filter_map(|it| match it {
+                RefOr::T(it) if it.parameter_in == ParameterIn::Query => Some(it.name.clone()),
+                _ => None,
+            });
+            in_query.collect()
+        };
+        let all = operations(document).map(|(method, path, it)| ((method, path.into()), names(it)));
+        Self(all.collect())
+    }
+
+    fn known_to(&self, request: &Request) -> Option<&Vec<String>> {
+        let route = request.extensions().get::<MatchedPath>()?.as_str();
+        let method = if request.method() == Method::HEAD { &Method::GET } else { request.method() };
+        // The document's paths lack the prefix of `web.public_url`.
+        self.0.get(&(method.clone(), route[route.rfind(ROOT)?..].to_owned()))
+    }
+}
 
 pub(super) async fn refuse_unknown(
-    State(paths): State<Arc<Paths>>,
+    State(queries): State<Arc<Queries>>,
     request: Request,
     next: Next,
 ) -> Reply<Response> {
-    if let Some(operation) = operation_of(&paths, &request) {
-        let in_query = operation.parameters.iter().flatten().filter_map(|it| match it {
-            RefOr::T(it) if it.parameter_in == ParameterIn::Query => Some(it.name.as_str()),
-            _ => None,
-        });
-        let known: Vec<_> = in_query.collect();
+    if let Some(known) = queries.known_to(&request) {
         let mut given =
             form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
-        if let Some((name, _)) = given.find(|(name, _)| !known.contains(&name.as_ref())) {
+        if let Some((name, _)) = given.find(|(name, _)| known.iter().all(|known| known != name)) {
             let choices = if known.is_empty() { "none".into() } else { known.join(", ") };
             let fault = format!("unknown query parameter `{name}`; this path takes {choices}");
             return Err(Refusal::Invalid(fault).into());
         }
     }
     Ok(next.run(request).await)
-}
-
-fn operation_of<'a>(paths: &'a Paths, request: &Request) -> Option<&'a Operation> {
-    let route = request.extensions().get::<MatchedPath>()?.as_str();
-    // The document's paths lack the prefix of `web.public_url`.
-    let item = paths.paths.get(&route[route.rfind(ROOT)?..])?;
-    match *request.method() {
-        Method::GET | Method::HEAD => item.get.as_ref(),
-        Method::POST => item.post.as_ref(),
-        Method::PUT => item.put.as_ref(),
-        Method::PATCH => item.patch.as_ref(),
-        Method::DELETE => item.delete.as_ref(),
-        _ => None,
-    }
 }
