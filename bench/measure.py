@@ -29,6 +29,8 @@ class Contender:
 
     def run(self) -> Usage:
         self.prepare()
+        # What the one before left unwritten is not this one's to wait for.
+        os.sync()
         usage = timed(self.command, self.stdout)
         self.check()
         return usage
