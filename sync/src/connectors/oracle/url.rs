@@ -25,6 +25,11 @@ impl OracleUrl {
         };
         let address = address.trim().trim_start_matches("//");
         let address = address.split_once('?').map_or(address, |(address, _)| address);
+        // The driver would cut such a name in the middle of a character.
+        if !address.is_ascii() {
+            return Err(Error::bad_job("the address has a character that is not ASCII")
+                .remedy("Look for a full-width sign, such as ： or （"));
+        }
         let connect_string = match address.split(':').collect::<Vec<_>>()[..] {
             [host, port, sid] if !address.contains(['/', '(', '[']) => {
                 let port: u16 = port.parse().map_err(|_| malformed())?;
@@ -77,6 +82,13 @@ mod tests {
         ] {
             let url = parsed(rest).unwrap();
             assert_eq!((url.connect_string.as_str(), url.place.as_str()), (connect_string, place));
+        }
+    }
+
+    #[test]
+    fn an_address_is_ascii() {
+        for rest in ["@Ի=(SID=s)", "@db：1521/orcl"] {
+            assert!(parsed(rest).err().unwrap().to_string().contains("not ASCII"));
         }
     }
 

@@ -55,6 +55,9 @@ impl Wire {
             MYSQL_TYPE_INT24 | MYSQL_TYPE_DATE | MYSQL_TYPE_NEWDATE => 3,
             MYSQL_TYPE_LONG | MYSQL_TYPE_FLOAT => 4,
             MYSQL_TYPE_LONGLONG | MYSQL_TYPE_DOUBLE => 8,
+            MYSQL_TYPE_TIME2 | MYSQL_TYPE_TIMESTAMP2 | MYSQL_TYPE_DATETIME2 if first > 6 => {
+                return None;
+            }
             MYSQL_TYPE_TIME2 => 3 + first.div_ceil(2),
             MYSQL_TYPE_TIMESTAMP2 => 4 + first.div_ceil(2),
             MYSQL_TYPE_DATETIME2 => 5 + first.div_ceil(2),
@@ -209,6 +212,19 @@ pub fn decode_value(bytes: &[u8]) {
     for value in split(&[wire], &mut row).into_iter().flatten().flatten() {
         for meaning in [&Meaning::Plain, &Meaning::Unsigned, &Meaning::Uuid, &labels] {
             wire.value(value, meaning, 8 * 3600);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_time_has_at_most_six_decimals() {
+        for kind in [MYSQL_TYPE_TIME2, MYSQL_TYPE_TIMESTAMP2, MYSQL_TYPE_DATETIME2] {
+            let cut = |digits| split(&[Wire { kind, meta: [digits, 0] }], &mut &[0; 20][..]);
+            assert!(cut(6).is_some() && cut(19).is_none());
         }
     }
 }
