@@ -90,6 +90,17 @@ pub trait Connection: Send {
         Err(read_only())
     }
 
+    /// The same inside a transaction, which a refusal leaves as it was.
+    async fn insert_or_undo(&mut self, rows: Rows) -> Result<Result<(), Refusal>> {
+        self.step(Step::Mark).await?;
+        let verdict = self.insert(rows).await?;
+        if verdict.is_err() {
+            self.step(Step::Undo).await?;
+        }
+        self.step(Step::Keep).await?;
+        Ok(verdict)
+    }
+
     async fn step(&mut self, step: Step) -> Result<()> {
         self.query(step.sql(), 0).await.map(drop)
     }

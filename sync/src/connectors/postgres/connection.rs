@@ -4,6 +4,7 @@ use std::pin::pin;
 
 use arrow_schema::Schema;
 use async_trait::async_trait;
+use futures_util::future::join;
 use futures_util::{FutureExt, TryStreamExt};
 use tokio_postgres::{Client, NoTls, SimpleQueryMessage};
 use tokio_postgres_rustls::MakeRustlsConnect;
@@ -12,7 +13,8 @@ use tokio_util::task::AbortOnDropHandle;
 use super::errors::translate;
 use super::{POSTGRES, read, write};
 use crate::database::{
-    Answer, Connection, Interrupter, Purpose, ReadOptions, Refusal, Rows, Sink, Table, WriteMode,
+    Answer, Connection, Interrupter, Purpose, ReadOptions, Refusal, Rows, Sink, Step, Table,
+    WriteMode,
 };
 use crate::{ErrorKind, Result};
 
@@ -144,6 +146,19 @@ impl Connection for PostgresConnection {
     }
 
     async fn insert(&mut self, rows: Rows) -> Result<Result<(), Refusal>> {
-        write::insert(&self.client, rows).await
+        write::insert(&self.client, rows, async { Ok(()) }).await
+    }
+
+    /// The steps are sent without waiting for each other, so that the server is seldom idle.
+    async fn insert_or_undo(&mut self, rows: Rows) -> Result<Result<(), Refusal>> {
+        let step = |step: Step| self.client.batch_execute(step.sql());
+        let inserting = write::insert(&self.client, rows, step(Step::Keep));
+        let (marked, verdict) = join(step(Step::Mark), inserting).await;
+        let verdict = marked.map_err(translate).and(verdict)?;
+        if verdict.is_err() {
+            self.step(Step::Undo).await?;
+            self.step(Step::Keep).await?;
+        }
+        Ok(verdict)
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, RecordBatch, StringArray};
 use futures_util::SinkExt;
+use futures_util::future::join;
 use tokio_postgres::Client;
 use tokio_postgres::types::Type;
 
@@ -18,6 +19,7 @@ use crate::database::{
     Column, Encoder, Insertion, Refusal, Rows, Storage, Table, WriteMode, canonical_formats,
     tab_separated, values_list,
 };
+use crate::value::TextFormatter;
 use crate::{Error, Result, batch_of};
 
 const INFINITIES: &[&str] = &["infinity", "-infinity"];
@@ -58,10 +60,12 @@ pub(super) async fn inspect(
     let method = if *mode == WriteMode::Insert && facts.value(0) == Some("t") {
         Method::Copy { target, wires: described.iter().map(Wire::of).collect() }
     } else {
+        let is_recent = facts.value(1) == Some("t");
         // As COPY does, write the values given for an identity column.
-        let overriding = if facts.value(1) == Some("t") { " OVERRIDING SYSTEM VALUE" } else { "" };
+        let overriding = if is_recent { " OVERRIDING SYSTEM VALUE" } else { "" };
         Method::Insert {
-            head: format!("INSERT INTO {target}{overriding} VALUES "),
+            head: format!("INSERT INTO {target}{overriding} "),
+            types: described.iter().map(|it| element_type(it).filter(|_| is_recent)).collect(),
             tail: insertion.on_conflict()?,
         }
     };
@@ -71,6 +75,13 @@ pub(super) async fn inspect(
         transactional: true,
         encoder: Box::new(method),
     })
+}
+
+/// Without its length or precision, to which a cast would cut a value.
+fn element_type(column: &tokio_postgres::Column) -> Option<String> {
+    let kind = column.type_();
+    let is_plain = Wire::of(column).is_some() || [Type::NUMERIC, Type::UUID].contains(kind);
+    (is_plain && kind.schema() == "pg_catalog").then(|| POSTGRES.identifier(kind.name()))
 }
 
 fn storage(column: &tokio_postgres::Column) -> Storage {
@@ -99,14 +110,9 @@ fn storage(column: &tokio_postgres::Column) -> Storage {
 
 enum Method {
     /// `wires` is `None` if we do not know the binary form of some column.
-    Copy {
-        target: String,
-        wires: Option<Vec<Wire>>,
-    },
-    Insert {
-        head: String,
-        tail: String,
-    },
+    Copy { target: String, wires: Option<Vec<Wire>> },
+    /// With `types`, each column goes as one array, which the server parses far sooner than VALUES.
+    Insert { head: String, types: Option<Vec<String>>, tail: String },
 }
 
 impl Encoder for Method {
@@ -131,15 +137,17 @@ impl Encoder for Method {
                 statement: format!("COPY {target} FROM STDIN"),
                 data: tab_separated(&as_text()?, canonical_formats())?,
             },
-            Self::Insert { head, tail } => {
-                let mut statement = head.clone();
-                values_list(
-                    &POSTGRES,
-                    &as_text()?,
-                    &canonical_formats(),
-                    |_| ("", ""),
-                    &mut statement,
-                )?;
+            Self::Insert { head, types, tail } => {
+                let (mut statement, texts) = (head.clone(), as_text()?);
+                if let Some(types) = types {
+                    let arrays = texts.columns().iter().zip(types).map(array_literal);
+                    let arrays = arrays.collect::<Result<Vec<_>, _>>()?.join(", ");
+                    statement.extend(["SELECT * FROM unnest(", &arrays, ")"]);
+                } else {
+                    statement.push_str("VALUES ");
+                    let formats = canonical_formats();
+                    values_list(&POSTGRES, &texts, &formats, |_| ("", ""), &mut statement)?;
+                }
                 if statement.contains('\0') {
                     return Err(Refusal(
                         "PostgreSQL cannot store a NUL character in text".to_owned(),
@@ -149,6 +157,28 @@ impl Encoder for Method {
             }
         })
     }
+}
+
+fn array_literal((column, element_type): (&ArrayRef, &String)) -> Result<String, Refusal> {
+    let formats = canonical_formats();
+    let (cells, mut cell, mut array) =
+        (TextFormatter::new(column, &formats), Vec::new(), Vec::new());
+    for row in 0..column.len() {
+        array.push(if row == 0 { b'{' } else { b',' });
+        if cells.is_null(row) {
+            array.extend(b"NULL");
+            continue;
+        }
+        cells.write(row, &mut cell).map_err(|unfit| Refusal(unfit.to_string()))?;
+        array.push(b'"');
+        for byte in cell.drain(..) {
+            array.extend(matches!(byte, b'"' | b'\\').then_some(b'\\'));
+            array.push(byte);
+        }
+        array.push(b'"');
+    }
+    array.push(b'}');
+    Ok(format!("{}::{element_type}[]", POSTGRES.literal(&String::from_utf8_lossy(&array))))
 }
 
 fn spell_bytes(array: &ArrayRef) -> ArrayRef {
@@ -161,20 +191,31 @@ fn spell_bytes(array: &ArrayRef) -> ArrayRef {
     )
 }
 
-pub(super) async fn insert(client: &Client, rows: Rows) -> Result<Result<(), Refusal>> {
-    let sent = match rows {
-        Rows::Statement(statement) => client.batch_execute(&statement).await,
-        Rows::Stream { statement, data } => {
-            let copy = async {
-                let mut sink = pin!(client.copy_in(&statement).await?);
-                sink.send(data).await?;
-                sink.finish().await.map(drop)
-            };
-            copy.await
-        }
+/// `then` is sent right behind the rows, before their answer has come. It fails if they are refused.
+pub(super) async fn insert(
+    client: &Client,
+    rows: Rows,
+    then: impl Future<Output = Result<(), tokio_postgres::Error>>,
+) -> Result<Result<(), Refusal>> {
+    let (sent, followed) = match rows {
+        Rows::Statement(statement) => join(client.batch_execute(&statement), then).await,
+        Rows::Stream { statement, data } => match client.copy_in(&statement).await {
+            Ok(sink) => {
+                let mut sink = pin!(sink);
+                let copy = async {
+                    sink.send(data).await?;
+                    sink.finish().await.map(drop)
+                };
+                join(copy, then).await
+            }
+            Err(error) => (Err(error), Ok(())),
+        },
         Rows::Bound { .. } => {
             return Err(Error::fatal("these rows were encoded for another driver"));
         }
     };
-    sent.map(Ok).or_else(|error| refusal(error).map(Err))
+    match sent {
+        Ok(()) => followed.map(Ok).map_err(translate),
+        Err(error) => refusal(error).map(Err),
+    }
 }

@@ -9,7 +9,7 @@ use async_trait::async_trait;
 
 use super::config::{Commit, Config, Destination};
 use super::control::Control;
-use crate::database::{Refusal, Rows, Session, Step, Table};
+use crate::database::{Refusal, Session, Step, Table};
 use crate::value::Rejected;
 use crate::{Context, Error, ErrorKind, Repeat, Result, WriteTask, batch_of};
 
@@ -140,7 +140,7 @@ impl Task {
                 Route::Shared(control) => {
                     self.has_written = true;
                     return control
-                        .with(async |session| insert_in_savepoint(session, rows).await)
+                        .with(async |session| session.call(|it| it.insert_or_undo(rows)).await)
                         .await;
                 }
                 Route::Own(_, Some(session)) => session,
@@ -171,14 +171,4 @@ impl Task {
             }
         }
     }
-}
-
-async fn insert_in_savepoint(session: &mut Session, rows: Rows) -> Result<Result<(), Refusal>> {
-    session.step(Step::Mark).await?;
-    let verdict = session.call(|connection| connection.insert(rows)).await?;
-    if verdict.is_err() {
-        session.step(Step::Undo).await?;
-    }
-    session.step(Step::Keep).await?;
-    Ok(verdict)
 }
