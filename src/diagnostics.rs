@@ -7,9 +7,9 @@ use dagferry_flows::{Diagnostic, limits, source_lines};
 
 const WIDEST_LINE: usize = 160;
 
-/// A line with one of these may hold a password, and is not shown. ` -p` is how `mysql` takes one.
-const SIGNS_OF_SECRETS: [&str; 9] =
-    ["pass", "pwd", "secret", "token", "accesskey", "access_key", "密码", " -p", "@"];
+/// A line with one of these may hold a password, and is not shown. `mysql` takes one by ` -p`, and `curl` by ` -u`.
+const SIGNS_OF_SECRETS: [&str; 10] =
+    ["pass", "pwd", "secret", "token", "accesskey", "access_key", "密码", " -p", " -u", "@"];
 
 /// Prints to standard error, the errors last. `root` is the folder in which their files are.
 pub(crate) fn print(root: Option<&Path>, errors: &[Diagnostic], warnings: &[Diagnostic]) {
@@ -68,9 +68,11 @@ impl<'a> Sources<'a> {
             let bytes = is_small.then(|| std::fs::read(path).ok()).flatten();
             (self.file, self.lines) = (&diagnostic.file, source_lines(&bytes.unwrap_or_default()));
         }
-        let line = self.lines.get(position)?.trim_end();
-        let start = line.chars().take(2 * WIDEST_LINE).collect::<String>().to_lowercase();
-        let may_leak = SIGNS_OF_SECRETS.iter().any(|sign| start.contains(sign));
+        let line = self.lines.get(position)?;
+        // One long line may hold thousands of faults.
+        let line = line[..line.floor_char_boundary(8 * WIDEST_LINE)].trim_end();
+        let lowered = line.to_lowercase();
+        let may_leak = SIGNS_OF_SECRETS.iter().any(|sign| lowered.contains(sign));
         (!may_leak && !line.is_empty()).then_some(line)
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::diagnostic::Findings;
 use crate::source::Source;
-use crate::{Diagnostic, Properties, Property};
+use crate::{Diagnostic, Properties, Property, limits};
 
 const BLANKS: [char; 3] = [' ', '\t', '\x0c'];
 
@@ -17,11 +17,19 @@ impl Properties {
 
 /// The lines that can be read; the others are noted in `findings`.
 pub(crate) fn read(source: &Source<'_>, findings: &mut Findings) -> Properties {
-    let mut properties = Properties::default();
+    let (mut properties, mut keys) = (Properties::default(), 0);
     let mut lines = source.lines().map(|(number, line)| (number, line.trim_start_matches(BLANKS)));
     while let Some((number, mut line)) = lines.next() {
         if line.is_empty() || line.starts_with(['#', '!']) {
             continue;
+        }
+        keys += 1;
+        if keys > limits::FILE_KEYS {
+            let error = source
+                .place(number)
+                .fault(format!("this file has more than {} keys", limits::FILE_KEYS));
+            findings.error(error.with_help("split it, or give it another suffix if it is data"));
+            return Properties::default();
         }
         let mut joined = String::new();
         while let Some(head) = continued(line) {

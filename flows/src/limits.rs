@@ -19,6 +19,10 @@ pub const UNPACKED_ALLOWANCE: u64 = 64 * MIB;
 
 /// The size of one `.job`, `.properties`, `.flow` or `.project` file.
 pub const FILE_BYTES: u64 = 16 * MIB;
+/// The keys in one `.job` or `.properties` file.
+pub const FILE_KEYS: usize = 100_000;
+/// The errors, and the warnings, that are listed.
+pub const FINDINGS: usize = 1000;
 /// The text of a project, and of one flow with its aliases and embedded flows expanded.
 pub const PROJECT_BYTES: u64 = 128 * MIB;
 /// The `.properties` files that one job inherits.

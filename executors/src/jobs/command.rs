@@ -65,9 +65,12 @@ fn invocation(line: &Text, shell: bool) -> Invocation {
 fn script_in(line: &Text) -> Option<String> {
     const INTERPRETERS: [&str; 6] = ["sh", "bash", "python", "python2", "python3", "perl"];
     let script = match &line.words()[..] {
-        [program, script, ..] if INTERPRETERS.contains(&program.rsplit('/').next()?) => {
-            script.clone()
-        }
+        [program, rest @ ..] if INTERPRETERS.contains(&program.rsplit('/').next()?) => rest
+            .iter()
+            .find(|word| {
+                !["-e", "-u", "-x", "-ex"].contains(&word.as_str()) || program.ends_with("perl")
+            })?
+            .clone(),
         [program, ..] if program.contains('/') => program.clone(),
         _ => return None,
     };

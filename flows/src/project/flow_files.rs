@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::document::{Document, Fields};
 use super::graph::{self, Draft};
-use super::scan::{File, Files, Kind};
+use super::scan::{File, Files, Kind, contents};
 use super::yaml::{self, Value};
 use super::{Definition, Graph, Project, trigger};
 use crate::diagnostic::Findings;
@@ -22,6 +22,8 @@ pub(super) fn read(
     project: &mut Project,
     findings: &mut Findings,
 ) -> Result<(), Diagnostic> {
+    Files::weigh(files.of(Kind::Project).chain(files.of(Kind::Flow)))?;
+    count_nodes(files)?;
     let mut project_files = HashMap::new();
     for file in files.of(Kind::Project) {
         if let Some(other) = project_files.insert(file.folder(), &file.name) {
@@ -29,7 +31,7 @@ pub(super) fn read(
                 file.place().fault(format!("this folder has another project file, {other}"));
             findings.error(error.with_help("keep one of them"));
         }
-        open(files, file, findings, check_version)?;
+        open(file, findings, check_version);
     }
     let mut flow_files = HashMap::new();
     for file in files.of(Kind::Flow) {
@@ -37,31 +39,45 @@ pub(super) fn read(
             let error = file.place().fault(format!("duplicate flow: {other} has the same name"));
             findings.error(error.with_help("a flow is named by its file; rename one of them"));
         }
-        open(files, file, findings, |document, root| {
+        open(file, findings, |document, root| {
             let folder = working_folder(files.wrapper.as_deref(), &document.source.text);
             FlowFile { document, project: &mut *project, folder }.read(file.stem(), root);
-        })?;
-        if project.definitions.len() > limits::NODES {
-            let message = format!("the project has more than {} jobs", limits::NODES);
-            return Err(file.place().fault(message).with_help("split the project"));
-        }
+        });
+        check_count(project.definitions.len(), file)?;
     }
     Ok(())
 }
 
-fn open(
-    files: &Files,
-    file: &File,
-    findings: &mut Findings,
-    read: impl FnOnce(Document<'_>, Value),
-) -> Result<(), Diagnostic> {
-    if let Some(bytes) = files.read(file, findings)? {
+/// Refuses too many nodes by a quick count, since parsing them would take seconds.
+fn count_nodes(files: &Files) -> Result<(), Diagnostic> {
+    let mut nodes = 0;
+    for file in files.of(Kind::Flow) {
+        let bytes = contents(file).unwrap_or_default();
+        let begins_node = |line: &str| {
+            let item = line.trim_start().strip_prefix("- ");
+            item.is_some_and(|item| item.trim_start_matches([' ', '{']).starts_with("name:"))
+        };
+        nodes += Source::decode(&file.name, &bytes).lines().filter(|it| begins_node(it.1)).count();
+        check_count(nodes, file)?;
+    }
+    Ok(())
+}
+
+fn check_count(nodes: usize, file: &File) -> Result<(), Diagnostic> {
+    let message = || format!("the project has more than {} nodes", limits::NODES);
+    match nodes > limits::NODES {
+        true => Err(file.place().fault(message()).with_help("split the project")),
+        false => Ok(()),
+    }
+}
+
+fn open(file: &File, findings: &mut Findings, read: impl FnOnce(Document<'_>, Value)) {
+    if let Some(bytes) = findings.keep(contents(file)) {
         let source = Source::decode(&file.name, &bytes);
         if let Some(root) = findings.keep(yaml::parse(&source)) {
             read(Document { source: &source, findings }, root);
         }
     }
-    Ok(())
 }
 
 fn check_version(mut document: Document<'_>, root: Value) {

@@ -1,10 +1,10 @@
 //! Flow 1.0: `.job` files, and the `.properties` files of their folders.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::graph::{self, Draft};
-use super::scan::{File, Files, Kind};
+use super::scan::{File, Files, Kind, contents};
 use super::{Definition, Graph, Project, keys};
 use crate::diagnostic::{Findings, nearest};
 use crate::flow::FLOW_TYPE;
@@ -17,12 +17,16 @@ pub(super) fn read(
     project: &mut Project,
     findings: &mut Findings,
 ) -> Result<(), Diagnostic> {
+    let above_jobs: HashSet<_> = files.of(Kind::Job).flat_map(folders_above).collect();
+    let inherited = files.of(Kind::Properties).filter(|file| above_jobs.contains(file.folder()));
+    Files::weigh(files.of(Kind::Job).chain(inherited))?;
+
     let mut folders = Folders::new(files);
     let mut drafts = Vec::new();
     for file in files.of(Kind::Job) {
         let inherits = folders.inherited(file, project, findings)?;
         let errors_before = findings.errors.len();
-        let properties = parse(files, file, findings)?;
+        let properties = parse(file, findings);
         let draft = draft(file, properties, inherits, project);
         if draft.definition.job_type.is_empty() && findings.errors.len() == errors_before {
             findings.error(untyped(&draft.definition));
@@ -35,14 +39,19 @@ pub(super) fn read(
     Ok(())
 }
 
-fn parse(files: &Files, file: &File, findings: &mut Findings) -> Result<Properties, Diagnostic> {
-    let bytes = files.read(file, findings)?.unwrap_or_default();
-    Ok(java_properties::read(&Source::decode(&file.name, &bytes), findings))
+fn parse(file: &File, findings: &mut Findings) -> Properties {
+    let bytes = findings.keep(contents(file)).unwrap_or_default();
+    java_properties::read(&Source::decode(&file.name, &bytes), findings)
+}
+
+/// From the root down to the file's own.
+fn folders_above(file: &File) -> impl Iterator<Item = &str> {
+    let ends = file.name.match_indices('/').map(|(end, _)| end);
+    std::iter::once(0).chain(ends).map(|end| &file.name[..end])
 }
 
 /// Reads a `.properties` file only when a job inherits it. The others are some program's own.
 struct Folders<'a> {
-    files: &'a Files,
     unread: HashMap<&'a str, Vec<&'a File>>,
     chains: HashMap<&'a str, Arc<[usize]>>,
 }
@@ -53,7 +62,7 @@ impl<'a> Folders<'a> {
         for file in files.of(Kind::Properties) {
             unread.entry(file.folder()).or_default().push(file);
         }
-        Self { files, unread, chains: HashMap::new() }
+        Self { unread, chains: HashMap::new() }
     }
 
     fn inherited(
@@ -63,13 +72,12 @@ impl<'a> Folders<'a> {
         findings: &mut Findings,
     ) -> Result<Arc<[usize]>, Diagnostic> {
         let mut chain: Arc<[usize]> = Arc::default();
-        let ends = job.name.match_indices('/').map(|(end, _)| end);
-        for folder in std::iter::once(0).chain(ends).map(|end| &job.name[..end]) {
+        for folder in folders_above(job) {
             if !self.chains.contains_key(folder) {
                 let mut longer = chain.to_vec();
                 for file in self.unread.remove(folder).unwrap_or_default() {
                     longer.push(project.shared.len());
-                    project.shared.push(parse(self.files, file, findings)?);
+                    project.shared.push(parse(file, findings));
                 }
                 self.chains.insert(folder, longer.into());
             }

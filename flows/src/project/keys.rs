@@ -20,7 +20,7 @@ const KNOWN: &str = "type dependencies condition flow.name root.node command she
 const FAMILIES: [&str; 5] = ["env.", "hivevar.", "hiveconf.", "job.notification.", "azkaban."];
 
 /// Slips that are too far from the right key to be found by spelling.
-const MISTAKEN: [(&str, &str); 9] = [
+const MISTAKEN: [(&str, &str); 11] = [
     ("dependency", "dependencies"),
     ("depends", "dependencies"),
     ("depend", "dependencies"),
@@ -29,6 +29,8 @@ const MISTAKEN: [(&str, &str); 9] = [
     ("retry.count", "retries"),
     ("retry.times", "retries"),
     ("backoff", "retry.backoff"),
+    ("retries.backoff", "retry.backoff"),
+    ("work.dir", "working.dir"),
     ("workdir", "working.dir"),
 ];
 
@@ -99,6 +101,9 @@ fn meant(key: &str) -> Option<String> {
     }
     // Too many words lie one letter from `type` and `pool`.
     let distinctive = known().filter(|it| it.len() > 4 || it.eq_ignore_ascii_case(head));
+    // `mysql.url` is no slip for `sql.url`.
+    let distinctive =
+        distinctive.filter(|it| head.strip_suffix(it).is_none_or(|more| more.len() < 2));
     let mistaken = MISTAKEN.iter().find(|(slip, _)| slip.eq_ignore_ascii_case(key));
     mistaken.map(|(_, meant)| *meant).or_else(|| nearest(head, distinctive)).map(str::to_owned)
 }

@@ -18,7 +18,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::Findings;
-use crate::{Condition, Diagnostic, Flow, Given, Place, Properties, Trigger};
+use crate::{Condition, Diagnostic, Flow, Given, Place, Properties, Trigger, limits};
 pub use jobs::ProjectJob;
 pub use scan::HOME_MARKER;
 use scan::{Files, Kind};
@@ -109,6 +109,10 @@ pub fn load_checking(
     for list in [&mut errors, &mut warnings] {
         list.sort();
         list.dedup();
+        if let more @ 1.. = list.len().saturating_sub(limits::FINDINGS) {
+            list.truncate(limits::FINDINGS);
+            list.push(Diagnostic::at(None, format!("{more} more are not listed")));
+        }
     }
     Loaded { project: errors.is_empty().then_some(project), errors, warnings }
 }

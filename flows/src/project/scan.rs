@@ -1,6 +1,5 @@
 //! Finding a project's files. A folder that runs in place holds much else: data, links, a home.
 
-use std::cell::Cell;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -55,7 +54,6 @@ pub(super) struct Files {
     files: Vec<File>,
     /// The one folder in which a zip held everything.
     pub(super) wrapper: Option<String>,
-    bytes_read: Cell<u64>,
 }
 
 impl Files {
@@ -85,31 +83,31 @@ impl Files {
         let wraps_all =
             |folder: &String| files.iter().all(|it| it.name.starts_with(&format!("{folder}/")));
         let wrapper = fs::read_to_string(root.join(WRAPPER_MARKER)).ok().filter(wraps_all);
-        Ok(Self { files, wrapper, bytes_read: Cell::new(0) })
+        Ok(Self { files, wrapper })
     }
 
     pub(super) fn of(&self, kind: Kind) -> impl Iterator<Item = &File> {
         self.files.iter().filter(move |file| file.kind == kind)
     }
 
-    /// A file's bytes, or `None` with a finding. An `Err` says that the whole project is too large.
-    pub(super) fn read(
-        &self,
-        file: &File,
-        findings: &mut Findings,
-    ) -> Result<Option<Vec<u8>>, Diagnostic> {
-        let bytes = findings.keep(contents(file));
-        self.bytes_read.update(|sum| sum + bytes.as_ref().map_or(0, Vec::len) as u64);
-        if self.bytes_read.get() > limits::PROJECT_BYTES {
-            let most = in_mib(limits::PROJECT_BYTES);
-            let message = format!("the project's job and flow files hold more than {most}");
-            return Err(file.place().fault(message).with_help("split the project"));
+    /// Refuses, before any is parsed, files that are too large together.
+    pub(super) fn weigh<'a>(files: impl Iterator<Item = &'a File>) -> Result<(), Diagnostic> {
+        let mut total = 0;
+        for file in files {
+            // One that is too large by itself will not be read.
+            let size = fs::metadata(&file.path).map_or(0, |it| it.len());
+            total += if size > limits::FILE_BYTES { 0 } else { size };
+            if total > limits::PROJECT_BYTES {
+                let most = in_mib(limits::PROJECT_BYTES);
+                let message = format!("the project's job and flow files hold more than {most}");
+                return Err(file.place().fault(message).with_help("split the project"));
+            }
         }
-        Ok(bytes)
+        Ok(())
     }
 }
 
-fn contents(file: &File) -> Result<Vec<u8>, Diagnostic> {
+pub(super) fn contents(file: &File) -> Result<Vec<u8>, Diagnostic> {
     let refuse = |why: String| file.place().fault(why);
     if !file.name_is_text {
         return Err(refuse("the name of this file, or of its folder, is not UTF-8".to_owned())

@@ -107,7 +107,8 @@ impl Text {
 
     /// The first thing typed outside quotes that only a shell would understand.
     pub(crate) fn shell_syntax(&self) -> Option<&'static str> {
-        const OPERATORS: [&str; 9] = ["&&", "||", "|", "`", "$(", ">>", " >", " 2>", "; "];
+        const OPERATORS: [&str; 11] =
+            ["&&", "||", "|", "`", "$(", ">>", " >", " 2>", "; ", " &", " < "];
         const COMMANDS: [&str; 4] = ["cd ", "source ", "export ", ". "];
         let mask = |(c, role)| if role == Role::Bare { c } else { '_' };
         let bare: String = self.unquoted_chars().map(mask).collect();
@@ -115,7 +116,8 @@ impl Text {
         let operator = OPERATORS.into_iter().find(|operator| bare.contains(operator));
         let command = COMMANDS.into_iter().find(|command| bare.starts_with(command));
         let expansion = has_variable.then_some("$").or(bare.contains("/*").then_some("*"));
-        operator.or(command).or(expansion).map(str::trim)
+        let assignment = bare.split(' ').next().is_some_and(|it| it.contains('=')).then_some("=");
+        operator.or(command).or(expansion).or(assignment).map(str::trim)
     }
 
     /// Azkaban takes all that follows such a quote for one word.

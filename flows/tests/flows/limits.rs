@@ -134,3 +134,26 @@ fn variables_that_explode_are_refused_where_they_are_used() {
         assert!(resolved.get(used).unwrap_err().message.contains(cause));
     }
 }
+
+#[test]
+fn keys_and_findings_are_bounded() {
+    let keys = "k=1\n".repeat(limits::FILE_KEYS + 1);
+    assert_found(&loaded(&[("a.job", keys)]).errors, &[("a.job:100001", "more than 100000 keys")]);
+
+    let names: Vec<_> = (0..limits::FINDINGS + 7).map(|n| format!("x{n}")).collect();
+    let errors =
+        loaded(&[("a.job", format!("type=noop\ndependencies={}", names.join(",")))]).errors;
+    assert_found(&errors[limits::FINDINGS..], &[("", "7 more are not listed")]);
+}
+
+/// None of the files would parse.
+#[test]
+fn a_project_is_weighed_before_it_is_parsed() {
+    let nodes = "- name: a\n".repeat(limits::NODES / 2 + 1) + "[";
+    let files = ["a.flow", "b.flow"].map(|name| (name, &nodes));
+    assert_found(&loaded(&files).errors, &[("b.flow", "more than 200000 nodes")]);
+
+    let heavy = "\0".repeat(limits::FILE_BYTES as usize);
+    let files: Vec<_> = (0..9).map(|n| (format!("{n}.job"), &heavy)).collect();
+    assert_found(&loaded(&files).errors, &[("8.job", "more than 128 MiB")]);
+}

@@ -18,6 +18,9 @@ fn shell_syntax_needs_a_shell() {
         ("a > log", "`>`"),
         ("cd x; a", "`;`"),
         ("source /etc/profile", "`source`"),
+        ("nohup a &", "`&`"),
+        ("a < in", "`<`"),
+        ("A=1 a", "`=`"),
         ("ls $HOME", "`$`"),
         ("rm out/*.txt", "`*`"),
     ] {
@@ -64,7 +67,7 @@ fn a_value_that_a_key_has_swallowed_is_not_quoted() {
 #[test]
 fn users_own_keys_are_no_slips() {
     let keys = "command=run ${commands} ${retry}\ncommands=a\nretry=1\ntool=x\ntable=t\ndt=1\n\
-                env.SHELL=x\nhive.query.01=a\nsql.url2=b\ncommand.1=c";
+                env.SHELL=x\nmysql.url=x\nmysql.user=x\nhive.query.01=a\nsql.url2=b\ncommand.1=c";
     assert_eq!(warnings(keys), []);
 }
 

@@ -13,7 +13,7 @@ const USUAL_DEPTH: usize = 16;
 
 pub(super) fn screen(source: &Source<'_>) -> Result<(), Diagnostic> {
     let (mut brackets, mut steps) = (Brackets::default(), 0);
-    let (mut values, mut nodes, mut anchors) = (0, 0, HashSet::new());
+    let (mut values, mut anchors) = (0, HashSet::new());
     for (number, line) in source.lines() {
         let refuse = |why: String, help| Err(source.place(number).fault(why).with_help(help));
         let is_comment = line.trim_start().starts_with('#');
@@ -33,12 +33,6 @@ pub(super) fn screen(source: &Source<'_>) -> Result<(), Diagnostic> {
         }
         if is_comment {
             continue;
-        }
-        nodes += usize::from(
-            line.trim_start_matches([' ', '-', '{']).starts_with("name:") && line.contains("- "),
-        );
-        if nodes > limits::NODES {
-            return refuse(format!("the file has more than {} nodes", limits::NODES), SPLIT_IT);
         }
         // After a second anchor of one name, the library resolves later aliases to the wrong value.
         if let Some(anchor) = anchor(line).filter(|anchor| !anchors.insert(*anchor)) {
