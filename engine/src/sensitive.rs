@@ -25,7 +25,9 @@ pub fn sensitive_parts<'a>(key: &str, value: &'a str) -> Vec<&'a str> {
         let password = password_in(word, previous, client);
         found.extend(password.map(|start| quotation_at(value, start).unwrap_or(start)));
         let program = word.rsplit('/').next().unwrap_or(word);
-        client = CLIENTS.into_iter().find(|&name| name == program).unwrap_or(client);
+        // What follows sshpass's password is another program, to which `-p` is a port.
+        let current = if client == "sshpass" && password.is_some() { "" } else { client };
+        client = CLIENTS.into_iter().find(|&name| name == program).unwrap_or(current);
         previous = word;
     }
     found
@@ -45,7 +47,8 @@ fn quotation_at<'a>(value: &'a str, slice: &str) -> Option<&'a str> {
 }
 
 /// Programs that have their own way to be given a password.
-const CLIENTS: [&str; 6] = ["mysql", "mysqldump", "mariadb", "beeline", "sqlplus", "sqlldr"];
+const CLIENTS: [&str; 8] =
+    ["mysql", "mysqldump", "mariadb", "beeline", "sqlplus", "sqlldr", "sshpass", "curl"];
 
 fn password_in<'a>(word: &'a str, previous: &str, client: &str) -> Option<&'a str> {
     let is_flag = |word: &str| word.starts_with('-') && !word.contains('=');
@@ -53,7 +56,8 @@ fn password_in<'a>(word: &'a str, previous: &str, client: &str) -> Option<&'a st
         |login: &'a str, separator| Some(login.rsplit_once('@')?.0.split_once(separator)?.1);
     match (word.split_once('='), word.split_once("://"), client) {
         _ if is_flag(previous) && is_sensitive_key(previous) && !is_flag(word) => Some(word),
-        (.., "beeline") if previous == "-p" => Some(word),
+        (.., "beeline" | "sshpass") if previous == "-p" => Some(word),
+        (.., "curl") if ["-u", "--user"].contains(&previous) => Some(word.split_once(':')?.1),
         (.., "mysql" | "mysqldump" | "mariadb") if word.starts_with("-p") => Some(&word[2..]),
         (Some((name, value)), ..) if is_sensitive_key(name) => Some(value),
         _ if word.starts_with("jdbc:oracle:") => before_at(word, '/'),
@@ -101,6 +105,8 @@ mod tests {
             ("command", "beeline -n ann -p s3cret", "beeline -n ann -p ******"),
             ("command", "sqlplus ann/s3cret@orcl @a/b.sql", "sqlplus ann/******@orcl @a/b.sql"),
             ("sql.url", "jdbc:oracle:thin:ann/s3cret@//h/db", "jdbc:oracle:thin:ann/******@//h/db"),
+            ("command", "curl -u ann:s3cret x", "curl -u ann:****** x"),
+            ("command", "sshpass -p s3cret ssh -p 22 h", "sshpass -p ****** ssh -p 22 h"),
             ("bypass", "true", "true"),
             (
                 "sql.url",

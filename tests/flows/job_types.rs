@@ -142,3 +142,10 @@ fn a_wait_must_pause_between_its_looks() {
     let project = Project::of(&[("a.job", "type=wait / wait.file=x / wait.interval=0s")]);
     project.run_with(&[]).exits(1).says("longer than zero");
 }
+
+#[test]
+fn a_pipe_in_place_of_the_outputs_fails_the_job() {
+    let project = Project::of(&[("a.job", "type=command / command=sh a.sh")]);
+    project.put("a.sh", "rm $JOB_OUTPUT_PROP_FILE; mkfifo $JOB_OUTPUT_PROP_FILE");
+    project.run_with(&[]).exits(1).says("is not a regular file");
+}

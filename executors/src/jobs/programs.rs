@@ -112,6 +112,10 @@ impl Drop for ScratchFile {
 
 fn read_outputs(path: &Path) -> Result<Outputs, String> {
     let mut bytes = Vec::new();
+    // A pipe in its place would never end.
+    if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
+        return Err("is not a regular file".into());
+    }
     match File::open(path).and_then(|file| file.take(LARGEST_OUTPUT + 1).read_to_end(&mut bytes)) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => {}
         Err(error) => return Err(format!("cannot be read: {error}")),
