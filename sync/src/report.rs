@@ -75,6 +75,8 @@ pub struct Progress {
     pub wait_writer_seconds: f64,
     /// Time that writers spent waiting, summed over the tasks.
     pub wait_reader_seconds: f64,
+    /// The job's speed limit has held it back.
+    pub throttled: bool,
     pub transformer: Option<TransformerTotals>,
 }
 

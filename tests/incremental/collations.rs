@@ -98,3 +98,38 @@ fn padded_types_and_loose_indexes_are_refused() {
         Job::between(&source, &target, by("n", 9)).run().exits(1).says(cause);
     }
 }
+
+#[test]
+fn mysqls_other_unique_indexes_are_no_looser_than_the_sources() {
+    let source = Database::with(
+        Kind::PostgreSql,
+        "CREATE TABLE t (n BIGINT PRIMARY KEY, mail TEXT UNIQUE, v INT);
+         INSERT INTO t VALUES (1, 'a@x', 7), (2, 'A@x', 7);",
+    );
+    let sync = |mail: &str, more: &str| {
+        let table =
+            format!("CREATE TABLE t (n BIGINT PRIMARY KEY, mail VARCHAR(9) {mail}, v INT, {more})");
+        let target = Database::with(Kind::MariaDb, &table);
+        (Job::between(&source, &target, by("n", 9)).run(), count(&target))
+    };
+    let exact = "COLLATE utf8mb4_nopad_bin";
+    sync("", "UNIQUE (mail)").0.exits(1).says("column mail of table t is compared by");
+    sync(exact, "UNIQUE (mail(2))").0.exits(1).says("on the start of mail");
+    sync(exact, "UNIQUE (v)").0.exits(1).says("unique index on v");
+    assert_eq!(sync(exact, "UNIQUE (mail), UNIQUE (v, n)").1, "2");
+}
+
+#[test]
+fn a_key_that_the_target_would_change_is_dirty() {
+    for (from, to, keys) in [
+        ("TIMESTAMP", "DATETIME", "('2024-01-01 00:00:00', 1), ('2024-01-01 00:00:00.2', 2)"),
+        ("TEXT", "INT", "('7', 1), ('007', 2)"),
+    ] {
+        let (source, target) = (keyed_by(Kind::PostgreSql, from), keyed_by(Kind::MariaDb, to));
+        source.sql(&format!("INSERT INTO t VALUES {keys}"));
+        let job = Job::between(&source, &target, by("n", 9));
+        job.edit(|job| job["setting"] = json!({"errorLimit": {"record": 1}}));
+        job.run().exits(0).says("would change this key");
+        assert_eq!(target.sql("SELECT n FROM t"), "1");
+    }
+}

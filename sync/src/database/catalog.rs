@@ -74,6 +74,9 @@ impl Dialect {
 
 pub(crate) struct Index {
     pub(crate) is_primary: bool,
+    pub(crate) is_unique: bool,
+    /// It holds only the start of some column.
+    pub(crate) is_prefix: bool,
     /// It is unique, and holds no NULL, so it tells every row from every other.
     pub(crate) is_key: bool,
     pub(crate) columns: Vec<String>,
@@ -135,16 +138,18 @@ pub(crate) async fn resolve(session: &mut Session, table: &str) -> Result<Option
 pub(crate) async fn indexes(session: &mut Session, table: &str) -> Result<Vec<Index>> {
     let dialect = session.database().dialect();
     let TableName { schema, name } = dialect.table_name(table);
-    // A row for each column: its index, whether that is primary, whether it may be a key, and its name.
+    // A row for each column: its index, whether that is primary and unique, whether the column is
+    // NOT NULL and only a prefix, and its name.
     let sql = match Family::of(session.database())? {
         Family::MySql => format!(
-            "SELECT INDEX_NAME, INDEX_NAME = 'PRIMARY', NON_UNIQUE = 0 AND NULLABLE = '', COLUMN_NAME \
+            "SELECT INDEX_NAME, INDEX_NAME = 'PRIMARY', NON_UNIQUE = 0, NULLABLE = '', \
+             SUB_PART IS NOT NULL, COLUMN_NAME \
              FROM information_schema.STATISTICS WHERE TABLE_SCHEMA = {schema} AND TABLE_NAME = {name} \
              ORDER BY 2 DESC, 1, SEQ_IN_INDEX"
         ),
         Family::Postgres => format!(
             "SELECT indexrelid, indisprimary::int, \
-             (indisunique AND indpred IS NULL AND attnotnull)::int, attname \
+             (indisunique AND indpred IS NULL)::int, attnotnull::int, 0, attname \
              FROM pg_index CROSS JOIN unnest(indkey) WITH ORDINALITY AS part (number, place) \
              LEFT JOIN pg_attribute ON attrelid = indrelid AND attnum = number \
              WHERE indrelid = {}::regclass AND indisvalid AND place <= indnatts \
@@ -152,39 +157,49 @@ pub(crate) async fn indexes(session: &mut Session, table: &str) -> Result<Vec<In
             dialect.literal(table)
         ),
         Family::Sqlite => format!(
-            "SELECT '', 1, 1, name, pk FROM pragma_table_info({name}) WHERE pk > 0 UNION ALL \
-             SELECT list.name, 0, list.\"unique\" AND NOT list.partial AND known.\"notnull\", \
+            "SELECT '', 1, 1, 1, 0, name, pk FROM pragma_table_info({name}) WHERE pk > 0 UNION ALL \
+             SELECT list.name, 0, list.\"unique\" AND NOT list.partial, known.\"notnull\", 0, \
              part.name, part.seqno \
              FROM pragma_index_list({name}) AS list JOIN pragma_index_info(list.name) AS part \
              LEFT JOIN pragma_table_info({name}) AS known ON known.cid = part.cid \
-             WHERE list.origin <> 'pk' ORDER BY 2 DESC, 1, 5"
+             WHERE list.origin <> 'pk' ORDER BY 2 DESC, 1, 7"
         ),
         // A primary key may rest on a wider index, so it is taken from its constraint.
         Family::Oracle => format!(
-            "SELECT '-', 1, 1, p.column_name, p.position \
+            "SELECT '-', 1, 1, 1, 0, p.column_name, p.position \
              FROM all_constraints c JOIN all_cons_columns p \
              ON p.owner = c.owner AND p.constraint_name = c.constraint_name \
              WHERE c.owner = {schema} AND c.table_name = {name} \
              AND c.constraint_type = 'P' AND c.status = 'ENABLED' UNION ALL \
              SELECT i.owner || '.' || i.index_name, 0, \
-             CASE WHEN i.uniqueness = 'UNIQUE' AND t.nullable = 'N' THEN 1 ELSE 0 END, \
+             CASE i.uniqueness WHEN 'UNIQUE' THEN 1 ELSE 0 END, \
+             CASE t.nullable WHEN 'N' THEN 1 ELSE 0 END, 0, \
              p.column_name, p.column_position \
              FROM all_indexes i JOIN all_ind_columns p \
              ON p.index_owner = i.owner AND p.index_name = i.index_name \
              LEFT JOIN all_tab_columns t ON t.owner = i.table_owner \
              AND t.table_name = i.table_name AND t.column_name = p.column_name \
-             WHERE i.table_owner = {schema} AND i.table_name = {name} ORDER BY 2 DESC, 1, 5"
+             WHERE i.table_owner = {schema} AND i.table_name = {name} ORDER BY 2 DESC, 1, 7"
         ),
     };
     let (mut indexes, mut seen) = (Vec::new(), HashSet::new());
     for row in session.query(&sql).await?.rows {
-        let [index, is_primary, is_key, column, ..] = &row[..] else { continue };
+        let [index, is_primary, is_unique, is_required, is_prefix, column, ..] = &row[..] else {
+            continue;
+        };
         let holds = |flag: &Option<String>| flag.as_deref() == Some("1");
         if seen.insert(index.clone()) {
-            indexes.push(Index { is_primary: holds(is_primary), is_key: true, columns: vec![] });
+            indexes.push(Index {
+                is_primary: holds(is_primary),
+                is_unique: holds(is_unique),
+                is_prefix: false,
+                is_key: holds(is_unique),
+                columns: Vec::new(),
+            });
         }
         if let Some(index) = indexes.last_mut() {
-            index.is_key &= holds(is_key) && column.is_some();
+            index.is_key &= holds(is_required) && column.is_some();
+            index.is_prefix |= holds(is_prefix);
             index.columns.push(column.clone().unwrap_or_default());
         }
     }

@@ -25,7 +25,9 @@ pub use locate::{Database, Login};
 pub use reader::{READER_TEMPLATE, Tables, table_reader};
 pub use session::Session;
 pub use sql::{Dialect, Paging, Syntax};
-pub use writer::{IntervalUnit, Outlet, Screen, Storage, WRITER_TEMPLATE, table_writer};
+pub use writer::{
+    IntervalUnit, MomentKind, Outlet, Screen, Storage, WRITER_TEMPLATE, table_writer,
+};
 
 pub(crate) use catalog::{Index, OWN_TABLES, TableName, TargetFamily};
 pub(crate) use reader::{Selection, Source, table_reader_with, where_clause};

@@ -218,6 +218,7 @@ impl Ledger {
             seconds: self.started.elapsed().as_secs_f64(),
             wait_writer_seconds: seconds(WaitedForWriter),
             wait_reader_seconds: seconds(WaitedForReader),
+            throttled: total(Throttled) > 0,
             transformer: has_transformers.then(|| TransformerTotals {
                 succeeded: total(Transformed),
                 failed: total(TransformerDirty),

@@ -24,7 +24,6 @@ use self::context::Shared;
 pub(crate) use self::context::lock;
 pub use self::context::{Context, Notice};
 pub(crate) use self::lane::Lane;
-use self::ledger::Count;
 use self::load::Load;
 pub use self::output::Output;
 pub(crate) use self::task::crashed;
@@ -96,8 +95,7 @@ async fn supervise(plan: Plan, findings: Findings, options: RunOptions) -> Repor
         error: outcome.err().map(|error| error.map_text(|text| mask(text, &shared.secrets))),
         target,
         repeat,
-        bottleneck: (totals.records_read > 0 && shared.ledger.total(Count::Throttled) == 0)
-            .then_some(slower),
+        bottleneck: (totals.records_read > 0 && !totals.throttled).then_some(slower),
         totals,
         started,
         ended: Timestamp::now(),

@@ -10,7 +10,7 @@ use crate::{Error, Result, value};
 const UUID: &str = "uuid";
 
 /// A column that is not compared byte by byte.
-pub(crate) struct Collated {
+pub(super) struct Collated {
     column: String,
     /// The collation that takes different letters for the same, if any.
     folding: Option<String>,
@@ -20,7 +20,7 @@ pub(crate) struct Collated {
 
 impl Collated {
     /// The columns of a table that is spelt as in SQL. For SQLite, only those in unique indexes.
-    pub(crate) async fn list(session: &mut Session, table: &str) -> Result<Vec<Self>> {
+    pub(super) async fn list(session: &mut Session, table: &str) -> Result<Vec<Self>> {
         let dialect = session.database().dialect();
         let TableName { schema, name } = dialect.table_name(table);
         let sql = match Family::of(session.database())? {
@@ -92,14 +92,14 @@ impl Collated {
     }
 
     /// The first of the target's `columns` that is in its key and too loose for the shard.
-    pub(crate) fn too_loose<'a>(columns: &'a [Self], key: &Key, shard: &Shard) -> Option<&'a Self> {
+    pub(super) fn too_loose<'a>(columns: &'a [Self], key: &Key, shard: &Shard) -> Option<&'a Self> {
         key.names.iter().zip(&key.positions).find_map(|(name, &position)| {
             let field = shard.schema.fields().get(position)?;
             columns.iter().find(|it| it.column == *name && it.may_merge(field, shard))
         })
     }
 
-    pub(crate) async fn refusal(&self, table: &str, session: &mut Session) -> Result<Error> {
+    pub(super) async fn refusal(&self, table: &str, session: &mut Session) -> Result<Error> {
         let (column, collation) = (&self.column, self.looseness().unwrap_or_default());
         let name = session.database().dialect().identifier(column);
         let cure = match TargetFamily::of(session.database())? {

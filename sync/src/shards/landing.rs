@@ -28,6 +28,11 @@ pub(crate) struct Key {
 }
 
 impl Key {
+    pub(super) fn among(written: &[String], index: &Index) -> Self {
+        let positions = index.columns.iter().filter_map(|name| position(written, name)).collect();
+        Self { names: index.columns.clone(), positions }
+    }
+
     /// For a target that has none, and `consequence` of that.
     pub(crate) fn missing(consequence: &str) -> Error {
         Error::bad_job(format_args!(
@@ -138,8 +143,7 @@ impl Landing {
 
     pub(crate) async fn key_of(&self, table: &str, session: &mut Session) -> Result<Option<Key>> {
         let dialect = session.database().dialect();
-        let schema = session.describe(&dialect.probe(table, self.outlet.columns())).await?;
-        let written: Vec<_> = schema.fields().iter().map(|field| field.name().clone()).collect();
+        let written = self.written_columns(table, session).await?;
         let named: Vec<_> = match self.outlet.mode() {
             WriteMode::Update { key, .. } => key.iter().flat_map(|it| dialect.names(it)).collect(),
             _ => Vec::new(),
@@ -150,10 +154,16 @@ impl Landing {
                 && (named.is_empty() || index.is_within(&named))
         };
         let key = catalog::indexes(session, table).await?.into_iter().find(fits);
-        Ok(key.map(|Index { columns: names, .. }| Key {
-            positions: names.iter().filter_map(|name| position(&written, name)).collect(),
-            names,
-        }))
+        Ok(key.map(|index| Key::among(&written, &index)))
+    }
+
+    pub(super) async fn written_columns(
+        &self,
+        table: &str,
+        session: &mut Session,
+    ) -> Result<Vec<String>> {
+        let probe = session.database().dialect().probe(table, self.outlet.columns());
+        Ok(session.describe(&probe).await?.fields().iter().map(|it| it.name().clone()).collect())
     }
 
     async fn create(&self, table: &str, shard: &Shard, session: &mut Session) -> Result<()> {

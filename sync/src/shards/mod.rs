@@ -8,17 +8,19 @@ mod load;
 mod pattern;
 mod removal;
 mod shard;
+mod uniqueness;
 
 use std::collections::BTreeMap;
 
 pub(crate) use self::claims::{Claims, Span};
-pub(crate) use self::collation::Collated;
+use self::collation::Collated;
 pub(crate) use self::landing::{Key, Landing};
 use self::listing::Listed;
 pub(crate) use self::listing::has_table;
 use self::pattern::Pattern;
 pub(crate) use self::removal::Remover;
 pub(crate) use self::shard::Shard;
+pub(crate) use self::uniqueness::Uniqueness;
 use crate::database::{Family, Selection, Session, Source, Tables};
 use crate::{Context, Error, Param, Reader, Result};
 

@@ -84,6 +84,8 @@ pub enum Unfit {
     NotText,
     #[error("is not in the job's `byteEncoding`")]
     NotEncodedBytes,
+    #[error("is a number, and not plainly milliseconds since 1970; convert it in the query")]
+    NotMilliseconds,
     #[error("is of a type that cannot be converted")]
     Incompatible,
 }

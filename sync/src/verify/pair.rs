@@ -131,7 +131,7 @@ impl<'a> Pair<'a> {
     /// In one transaction. Rows are removed first, since they may hold values that must be unique.
     async fn mend(&mut self, wrong: &Keys, extra: &Keys, tally: &mut Comparison) -> Result<()> {
         let (outlet, job) = (&self.verifier.landing.outlet, self.lane.context().clone());
-        let mut task = self.link.upserter(outlet, self.table, &self.key.names, &job).await?;
+        let mut task = self.link.upserter(outlet, self.table, &self.key.names, &[], &job).await?;
         let remover = Remover::new(&self.link, outlet, self.table, &self.key).await?;
         self.link.with(async |session| session.step(Step::Begin).await).await?;
         let (mut deleted, mut repaired) = (0, 0);
@@ -179,6 +179,14 @@ fn target_query(
     let (Some(filter), read) = (&first.filter, first.column_names()) else { return Ok(all) };
     if read.len() != written.len() {
         return Err(unscoped("the reader's columns are not the writer's, one for one"));
+    }
+    // Dates and numbers compare alike everywhere, but texts go by each side's collation.
+    let mut texts = filter.split('\'').skip(1).step_by(2);
+    if request.mending == Mending::Delete
+        && Family::of(outlet.database())? != source
+        && texts.any(|text| text.contains(char::is_alphabetic))
+    {
+        return Err(unscoped("`where` compares a text, which the target may do in another way"));
     }
     let folds = Family::of(outlet.database())? == Family::Postgres && source != Family::Postgres;
     let alias =

@@ -72,7 +72,7 @@ fn the_filter_drops_the_rows_that_match() {
         (texts, "string", ["=", "null"], "ab|DataX|"),
         (texts, "string", ["like", "a.*"], "DataX||NULL"),
         (texts, "string", ["not like", "a|Data."], "DataX"),
-        (dates, "date", ["=", "1000"], "2024-03-05 00:00:00"),
+        (dates, "date", ["=", "1709568000000"], "1970-01-01 08:00:01"),
         (dates, "date", [">=", "2024-03-05"], "1970-01-01 08:00:01"),
     ] {
         assert_eq!(column(contents, kind, "dx_filter", &paras), kept, "{kind} {paras:?}");

@@ -145,6 +145,7 @@ fn an_integer_is_milliseconds_unless_it_has_another_reading_as_a_time() {
     let read = |number: i64, to| {
         cast(&(Arc::new(Int64Array::from(vec![number])) as _), to, &Formats::default())
     };
+    assert_eq!(read(103_000, &TIME_OF_DAY).rejected.len(), 1);
     let times = [Date32, WALL_CLOCK, instant()];
     for (number, reading) in [
         (20_240_102, "could be yyyyMMdd as"),
@@ -153,6 +154,10 @@ fn an_integer_is_milliseconds_unless_it_has_another_reading_as_a_time() {
         (1_704_164_645, "could be seconds"),
         (100_000_000, "could be seconds"),
         (-315_619_200, "could be seconds"),
+        (2024, "not plainly"),
+        (202_401, "not plainly"),
+        (202_401_020_304, "not plainly"),
+        (1_704_164_645_000_000, "not plainly"),
     ] {
         for to in &times {
             let reason = &read(number, to).rejected[0].reason;
@@ -162,9 +167,8 @@ fn an_integer_is_milliseconds_unless_it_has_another_reading_as_a_time() {
     for (number, to, time) in [
         (1_704_164_645_000, &WALL_CLOCK, "2024-01-02 11:04:05"),
         (10_000_000_000, &WALL_CLOCK, "1970-04-27 01:46:40"),
-        (20_240_230, &WALL_CLOCK, "1970-01-01 13:37:20.230"),
+        (-28_800_000, &WALL_CLOCK, "1970-01-01 00:00:00"),
         (20_240_102_240_000, &WALL_CLOCK, "2611-05-21 18:37:20"),
-        (20_240_102, &TIME_OF_DAY, "13:37:20.102"),
     ] {
         assert_eq!(texts(&read(number, to).array, &Formats::default()), [Some(time.into())]);
     }

@@ -6,11 +6,9 @@ use tokio_postgres::types::{Kind, Type};
 use super::binary::declared_digits;
 use super::connection::query;
 use crate::Result;
-use crate::database::{IntervalUnit, Screen};
+use crate::database::{IntervalUnit, MomentKind, Screen};
 
 const NAME_BYTES: usize = 63;
-const WITH_SECONDS: &[Type] =
-    &[Type::TIME, Type::TIMETZ, Type::TIMESTAMP, Type::TIMESTAMPTZ, Type::INTERVAL];
 
 /// The bit of each field in the upper half of an interval's modifier, least field first.
 const INTERVAL_FIELDS: [(u8, Option<IntervalUnit>); 6] = [
@@ -28,9 +26,7 @@ pub(super) async fn screen(client: &Client, kind: &Type, modifier: i32) -> Resul
     Ok(match kind.kind() {
         Kind::Array(element) => inner(element, modifier).await?.map(Box::new).map(Screen::Elements),
         Kind::Range(bound) => inner(bound, -1).await?.map(|it| Screen::Fields(vec![Some(it); 2])),
-        Kind::Multirange(bound) => {
-            Some(Screen::Seconds(6)).filter(|_| WITH_SECONDS.contains(bound))
-        }
+        Kind::Multirange(bound) => inner(bound, -1).await?.map(Box::new).map(Screen::Ranges),
         Kind::Domain(base) => {
             let sql = format!("SELECT typtypmod FROM pg_type WHERE oid = {oid}");
             let own = modifiers(client, &sql).await?.into_iter().find(|&own| own >= 0);
@@ -57,7 +53,8 @@ async fn modifiers(client: &Client, sql: &str) -> Result<Vec<i32>> {
 
 fn plain(kind: &Type, modifier: i32) -> Option<Screen> {
     // All ones mean that no precision is declared.
-    let seconds = Screen::Seconds((modifier & 0xFFFF).try_into().unwrap_or(6));
+    let digits = (modifier & 0xFFFF).try_into().unwrap_or(6);
+    let moment = |kind| Some(Screen::Moment(kind, digits));
     match *kind {
         Type::VARCHAR => usize::try_from(modifier - 4).ok().map(Screen::Characters),
         Type::NAME => Some(Screen::Bytes(NAME_BYTES)),
@@ -67,8 +64,16 @@ fn plain(kind: &Type, modifier: i32) -> Option<Screen> {
         Type::MONEY => Some(Screen::Scale(2)),
         Type::INTERVAL => {
             let least = INTERVAL_FIELDS.iter().find(|(bit, _)| modifier >> (16 + bit) & 1 == 1);
-            Some(least.and_then(|&(_, unit)| unit).map_or(seconds, Screen::Interval))
+            Some(
+                least.and_then(|&(_, unit)| unit).map_or(Screen::Seconds(digits), Screen::Interval),
+            )
         }
-        _ => WITH_SECONDS.contains(kind).then_some(seconds),
+        Type::FLOAT4 => Some(Screen::Real),
+        Type::DATE => moment(MomentKind::Date),
+        Type::TIME => moment(MomentKind::Time),
+        Type::TIMETZ => moment(MomentKind::ZonedTime),
+        Type::TIMESTAMP => moment(MomentKind::WallClock),
+        Type::TIMESTAMPTZ => moment(MomentKind::Instant),
+        _ => None,
     }
 }

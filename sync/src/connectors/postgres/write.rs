@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, RecordBatch, StringArray};
+use arrow_schema::DataType;
 use futures_util::SinkExt;
 use futures_util::future::join;
 use tokio_postgres::Client;
@@ -101,6 +102,8 @@ fn storage(column: &tokio_postgres::Column) -> Storage {
         (_, &Type::NUMERIC) => {
             Storage::Number { scale: declared_digits(modifier).map(|(_, scale)| scale) }
         }
+        // The server would wrap a negative one round.
+        (_, &Type::OID) => Storage::Typed(DataType::UInt64),
         (_, &Type::MONEY) => Storage::Number { scale: Some(2) },
         (_, &Type::BIT) => Storage::BitString(modifier.try_into().unwrap_or(1)),
         (_, &Type::VARBIT) => Storage::BitString(1),

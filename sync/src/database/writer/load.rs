@@ -157,6 +157,7 @@ impl Load {
             context: context.clone(),
             rows_meet_themselves: self.rows_meet_themselves(&self.tables[index]),
             has_written: false,
+            exact: Vec::new(),
         }
     }
 

@@ -18,7 +18,7 @@ pub use config::{WRITER_TEMPLATE, table_writer};
 pub(crate) use outlet::Link;
 pub use outlet::Outlet;
 pub(crate) use screen::float_loses_digits;
-pub use screen::{IntervalUnit, Screen};
+pub use screen::{IntervalUnit, MomentKind, Screen};
 pub use storage::Storage;
 pub(crate) use storage::{canonical_formats, decimal_type};
 pub(crate) use task::check_width;

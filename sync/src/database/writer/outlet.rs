@@ -109,11 +109,13 @@ impl Link {
     }
 
     /// Writes the outlet's columns of `table` in the open transaction, over any row with the same `key`.
+    /// A row is dirty if a column at one of the `exact` positions would be rounded or respelt.
     pub(crate) async fn upserter(
         &self,
         outlet: &Outlet,
         table: &str,
         key: &[String],
+        exact: &[usize],
         context: &Context,
     ) -> Result<Box<dyn WriteTask>> {
         let dialect = outlet.database().dialect();
@@ -140,6 +142,7 @@ impl Link {
             context: context.clone(),
             rows_meet_themselves: true,
             has_written: false,
+            exact: exact.to_vec(),
         }))
     }
 }

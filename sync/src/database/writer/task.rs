@@ -3,14 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use arrow_array::{BooleanArray, RecordBatch};
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, BooleanArray, RecordBatch};
 use arrow_select::filter::filter_record_batch;
 use async_trait::async_trait;
 
 use super::config::{Commit, Config, Destination};
 use super::control::Control;
 use crate::database::{Refusal, Session, Step, Table};
-use crate::value::Rejected;
+use crate::value::{Cast, Rejected};
 use crate::{Context, Error, ErrorKind, Repeat, Result, WriteTask, batch_of};
 
 /// The pauses before a batch that lost a deadlock is tried again.
@@ -32,6 +33,8 @@ pub(super) struct Task {
     pub(super) context: Context,
     pub(super) rows_meet_themselves: bool,
     pub(super) has_written: bool,
+    /// The columns in which two values must not become one, since a row would overwrite another.
+    pub(super) exact: Vec<usize>,
 }
 
 pub(crate) fn check_width(read: usize, written: usize) -> Result<()> {
@@ -104,9 +107,20 @@ impl Task {
     fn convert(&self, batch: &RecordBatch) -> Result<(RecordBatch, RecordBatch)> {
         check_width(batch.num_columns(), self.table.columns.len())?;
         let (mut arrays, mut rejected) = (Vec::new(), Vec::new());
-        for (column, array) in self.table.columns.iter().zip(batch.columns()) {
-            let converted =
-                column.storage.convert(array, self.context.formats(), self.config.empty_as_null);
+        let columns = self.table.columns.iter().zip(batch.columns());
+        for (position, (column, array)) in columns.enumerate() {
+            let convert = |array: &ArrayRef| {
+                column.storage.convert(array, self.context.formats(), self.config.empty_as_null)
+            };
+            let mut converted = convert(array);
+            if self.exact.contains(&position) {
+                let changed = changed_keys(array, &converted, convert);
+                converted.rejected.extend(changed.into_iter().map(|row| Rejected {
+                    row,
+                    reason:
+                        "the target would change this key, and could take it for another".into(),
+                }));
+            }
             if converted.rounded > 0 {
                 self.context.notice(column.storage.rounding(), converted.rounded);
             }
@@ -171,4 +185,15 @@ impl Task {
             }
         }
     }
+}
+
+/// The rows that are rounded, or whose text is not how the integer that it becomes is spelt.
+fn changed_keys(given: &ArrayRef, cast: &Cast, convert: impl Fn(&ArrayRef) -> Cast) -> Vec<usize> {
+    let texts = given.as_string_opt::<i32>().filter(|_| cast.array.data_type().is_integer());
+    let is_plain = |text: &str| text.parse::<i128>().is_ok_and(|it| it.to_string() == text);
+    let is_changed = |&row: &usize| {
+        (cast.rounded > 0 && convert(&given.slice(row, 1)).rounded > 0)
+            || texts.is_some_and(|texts| cast.array.is_valid(row) && !is_plain(texts.value(row)))
+    };
+    (0..given.len()).filter(is_changed).collect()
 }

@@ -71,7 +71,8 @@ impl Feed {
             let id = parse::integer(text.as_bytes()).map(|id| Value::Number(id.to_string()));
             return id.ok_or_else(|| Error::bad_job(format_args!("{text:?} is not an id")));
         }
-        let time = self.scale.rank(&Value::Text(text.to_owned()))?;
+        let midnight = if text.contains(':') { "" } else { " 00:00:00" };
+        let time = self.scale.rank(&Value::Text(format!("{text}{midnight}")))?;
         let time = time.filter(|&time| time <= self.scale.now(self.now)).ok_or_else(|| {
             Error::bad_job(format_args!("{text} is not in the past, by the source's clock"))
         })?;

@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use super::{Target, overtaken, wait_for_lock};
 use crate::database::{Answer, Link, Step, TargetFamily, catalog};
 use crate::incremental::checkpoint::{Checkpoint, damaged, digest};
-use crate::shards::{Collated, Key, Landing, Remover, Shard, has_table};
+use crate::shards::{Key, Landing, Remover, Shard, Uniqueness, has_table};
 use crate::{Context, Error, Result, WriteTask};
 
 const CHECKPOINTS: &str = "dagferry_checkpoints";
@@ -34,7 +34,8 @@ pub(super) struct TableTarget {
 struct Upsert {
     table: String,
     key: Key,
-    collated: Vec<Collated>,
+    /// `None` if the job vouches for its keys.
+    uniqueness: Option<Uniqueness>,
     task: Box<dyn WriteTask>,
     /// Made for the first delete.
     remover: Option<Remover>,
@@ -42,10 +43,8 @@ struct Upsert {
 
 impl Upsert {
     async fn check_key(&mut self, shard: &Shard, link: &mut Link) -> Result<()> {
-        let Self { table, key, collated, .. } = self;
-        let Some(column) = Collated::too_loose(collated, key, shard) else { return Ok(()) };
-        let table = table.as_str();
-        Err(link.with(async |session| column.refusal(table, session).await).await?)
+        let Self { table, key, uniqueness: Some(uniqueness), .. } = &*self else { return Ok(()) };
+        link.with(async |session| uniqueness.check(table, key, shard, session).await).await
     }
 }
 
@@ -222,14 +221,16 @@ impl Target for TableTarget {
             place(Key::missing("a row that is read again would be doubled"))
                 .at(landing.outlet.database())
         })?;
-        let collated = if landing.allows_loose_keys {
-            Vec::new()
-        } else {
-            self.link.with(async |session| Collated::list(session, &table).await).await?
+        let (uniqueness, exact) = match landing.allows_loose_keys {
+            true => (None, &[][..]),
+            false => {
+                let study = async |session: &mut _| Uniqueness::of(&table, landing, session).await;
+                (Some(self.link.with(study).await?), &key.positions[..])
+            }
         };
-        let task = self.link.upserter(&landing.outlet, &table, &key.names, channel).await;
+        let task = self.link.upserter(&landing.outlet, &table, &key.names, exact, channel).await;
         let task = task.map_err(place)?;
-        let mut rows = Upsert { task, key: key.clone(), collated, table, remover: None };
+        let mut rows = Upsert { task, key: key.clone(), uniqueness, table, remover: None };
         rows.check_key(shard, &mut self.link).await?;
         self.upserts.insert(self.current.clone(), rows);
         Ok(Some(key))

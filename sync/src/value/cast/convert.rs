@@ -128,10 +128,10 @@ impl<'a> Converter<'a> {
     }
 
     pub(super) fn time(&mut self, value: Scalar<'a>) -> Result<i64, Unfit> {
-        let value = match value {
-            Scalar::Signed(_) | Scalar::Unsigned(_) => from_milliseconds(self.integer(value)?),
-            other => other,
-        };
+        // 103000 could be half past ten, or count seconds or milliseconds, in one zone or another.
+        if matches!(value, Scalar::Signed(_) | Scalar::Unsigned(_)) {
+            return Err(Unfit::NotMilliseconds);
+        }
         let micros = self.wall_clock(value).and_then(|moment| self.ticks(moment, 1_000_000))?;
         let within_a_day = (0..=calendar::MICROS_PER_DAY).contains(&micros);
         if within_a_day { Ok(micros) } else { Err(Unfit::HasDate) }
@@ -181,12 +181,16 @@ fn from_milliseconds(since_1970: i64) -> Scalar<'static> {
 /// What a number more likely stands for than milliseconds, which would put it in early 1970 or
 /// centuries ahead.
 fn other_reading(number: i64) -> Option<Unfit> {
+    /// With a day's room for any zone.
+    const AFTER_9999: i64 = 253_402_387_200_000;
     let is_date = |date: i64| {
         calendar::days((date / 10_000) as i32, (date / 100 % 100) as u8, (date % 100) as u8)
             .is_some()
     };
     let is_time = |time: i64| time / 10_000 < 24 && time / 100 % 100 < 60 && time % 100 < 60;
     match number {
+        // The first midnight of 1970 in some zone.
+        -50_400_000..=43_200_000 if number % 900_000 == 0 => None,
         10_000_000..=99_999_999 if is_date(number) => Some(Unfit::MayBeDate),
         100_000_000..=9_999_999_999 | -9_999_999_999..=-100_000_000 => Some(Unfit::MayBeSeconds),
         10_000_000_000_000..=99_999_999_999_999
@@ -194,6 +198,14 @@ fn other_reading(number: i64) -> Option<Unfit> {
         {
             Some(Unfit::MayBeDateAndTime)
         }
+        100_000_000_000..=999_999_999_999
+            if is_date(number / 10_000)
+                && is_time(number % 10_000 * 100)
+                && (1990..2100).contains(&(number / 100_000_000)) =>
+        {
+            Some(Unfit::NotMilliseconds)
+        }
+        -99_999_999..=-1 | 1..=99_999_999 | AFTER_9999.. => Some(Unfit::NotMilliseconds),
         _ => None,
     }
 }

@@ -2,11 +2,13 @@
 
 mod interval;
 mod json;
+mod moment;
 mod nested;
 
 use std::collections::HashSet;
 
 pub use self::interval::IntervalUnit;
+pub use self::moment::MomentKind;
 use super::storage::{Spelling, number};
 
 /// What to look for in a column's texts.
@@ -28,10 +30,16 @@ pub enum Screen {
     Scale(i32),
     /// The server rounds each time of day in the text to so many digits after the second.
     Seconds(u8),
+    /// The same, and it drops the parts of a date and time that this kind has no room for.
+    Moment(MomentKind, u8),
+    /// The server rounds a number to a float of four bytes.
+    Real,
     /// The server drops what is less than this unit.
     Interval(IntervalUnit),
     /// For each element of one of PostgreSQL's arrays.
     Elements(Box<Screen>),
+    /// For each bound in one of PostgreSQL's multiranges.
+    Ranges(Box<Screen>),
     /// For the fields of one of PostgreSQL's composite values, or the bounds of a range.
     Fields(Vec<Option<Screen>>),
 }
@@ -70,9 +78,21 @@ impl Screen {
             Self::JsonNumbers => *rounded += json::count_rounded(text)?,
             Self::Scale(scale) => return number(text.trim(), Some(*scale)),
             Self::Seconds(digits) => return Ok(cut_seconds(text, *digits, rounded).into()),
+            Self::Moment(kind, digits) => {
+                kind.check(text)?;
+                return Self::Seconds(*digits).pass(text, rounded);
+            }
+            Self::Real => {
+                let (narrow, wide) = (text.parse::<f32>().ok(), text.parse::<f64>().ok());
+                let kept = narrow.and_then(|float| float.to_string().parse::<f64>().ok());
+                *rounded += u64::from(kept != wide && wide.is_some_and(f64::is_finite));
+            }
             Self::Interval(unit) => unit.check(text)?,
             Self::Elements(screen) => {
                 return nested::map_elements(text, |element| screen.pass(element, rounded));
+            }
+            Self::Ranges(screen) => {
+                return nested::map_bounds(text, |bound| screen.pass(bound, rounded));
             }
             Self::Fields(screens) => {
                 return nested::map_fields(text, |position, field| match screens.get(position) {
@@ -86,7 +106,11 @@ impl Screen {
 
     /// Whether what it counts are times, and not floats.
     pub(super) fn cuts_times(&self) -> bool {
-        matches!(self, Self::Seconds(_) | Self::Elements(_) | Self::Fields(_))
+        match self {
+            Self::Elements(screen) | Self::Ranges(screen) => screen.cuts_times(),
+            Self::Fields(screens) => screens.iter().flatten().any(Self::cuts_times),
+            _ => matches!(self, Self::Seconds(_) | Self::Moment(..)),
+        }
     }
 }
 

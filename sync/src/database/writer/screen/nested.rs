@@ -33,6 +33,17 @@ pub(super) fn map_fields<'a>(
     })
 }
 
+/// Rewrites each bound of `{[a,b),(c,)}`.
+pub(super) fn map_bounds<'a>(
+    text: &'a str,
+    mut pass: impl FnMut(&str) -> Spelling<'_>,
+) -> Spelling<'a> {
+    map_pieces(text, 0, b"{}[](),", |piece| match piece.trim_ascii() {
+        "" | "empty" => Ok(None),
+        _ => respell(piece, &mut pass),
+    })
+}
+
 /// Calls `replace` with what stands before each of the `ends` that is not quoted.
 fn map_pieces<'a>(
     text: &'a str,
