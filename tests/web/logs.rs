@@ -134,8 +134,25 @@ fn dirty_rows_show_while_the_load_runs_and_are_kept_once() {
     let run = admin.submit("/projects/p/flows/a/run", &[]);
 
     let shows_it = || Some(admin.get(JOB)).filter(|page| page.body.contains(r#"id="dirty""#));
-    eventually("the dirty row", shows_it).shows("not a number").hides("Download all");
+    eventually("the dirty row", shows_it)
+        .shows("not a number")
+        .shows("Speed limit")
+        .hides("Download all");
     admin.submit(&format!("{run}/control"), &[("control", "kill")]);
     admin.awaits(&run, "Killed");
     assert_eq!(admin.get(&format!("{JOB}/dirty")).is(200).body.lines().count(), 1);
+}
+
+#[test]
+fn a_run_tells_of_its_dirty_rows_and_of_its_re_run() {
+    let server = Server::start();
+    let admin = Visitor::logged_in(&server, "admin");
+    let load = r#"type=command
+shell=true
+command=echo '{"records.dirty": 40}' > $JOB_OUTPUT_PROP_FILE"#;
+    admin.deploy("p", &[("a.job", load), ("b.job", "type=command\ncommand=false\ndependencies=a")]);
+    let run = admin.submit("/projects/p/flows/b/run", &[]);
+    admin.awaits(&run, "Failed").shows("40 dirty").shows(r#"id="rerun""#);
+    admin.submit(&format!("{run}/rerun"), &[]);
+    admin.get(&run).shows("was run again, as run #2").hides(r#"id="rerun""#);
 }

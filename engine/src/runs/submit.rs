@@ -233,15 +233,26 @@ impl Engine {
     }
 }
 
-/// A failed run stays failed, so a second re-run of it would do again what the first has mended.
-async fn require_not_repeated(transaction: &mut SqliteConnection, run: RunId) -> Result<()> {
+impl Engine {
+    /// The re-run that has taken this run's place, if any.
+    pub async fn successor(&self, run: RunId) -> Result<Option<RunId>> {
+        successor(&mut *self.store().reader().acquire().await?, run).await
+    }
+}
+
+async fn successor(connection: &mut SqliteConnection, run: RunId) -> Result<Option<RunId>> {
     let newer = sqlx::query_scalar(
         "SELECT max(id) FROM runs INDEXED BY runs_by_source WHERE source = 'rerun' AND source_id = ?1
            AND source_id IS NOT NULL
            AND (ended_at IS NULL OR (SELECT status FROM runs WHERE id = ?1) != 'SUCCEEDED')",
     );
-    match newer.bind(run).fetch_one(transaction).await? {
-        Some::<RunId>(newer) => Err(Error::Conflict(format!(
+    Ok(newer.bind(run).fetch_one(connection).await?)
+}
+
+/// A failed run stays failed, so a second re-run of it would do again what the first has mended.
+async fn require_not_repeated(transaction: &mut SqliteConnection, run: RunId) -> Result<()> {
+    match successor(transaction, run).await? {
+        Some(newer) => Err(Error::Conflict(format!(
             "run {run} was run again already, as run {newer}; go on from that one"
         ))),
         None => Ok(()),

@@ -38,6 +38,7 @@ struct RunPage<'a> {
     failures: Vec<Failure<'a>>,
     failure_count: usize,
     waits: Waits,
+    successor: Option<RunId>,
 }
 
 struct Failure<'a> {
@@ -139,6 +140,7 @@ pub(super) async fn show(page: Page, Path(id): Path<RunId>) -> Reply {
         failures,
         failure_count: failed.len(),
         waits,
+        successor: engine.successor(id).await?,
     })
 }
 

@@ -46,6 +46,7 @@ pub(super) struct Totals {
     seconds: f64,
     wait_reader_seconds: f64,
     wait_writer_seconds: f64,
+    pub(super) throttled: bool,
 }
 
 #[derive(Deserialize)]
