@@ -8,6 +8,7 @@ use dagferry_engine::secrets::LONGEST_VALUE;
 
 use crate::setup::{HomeArg, block_on, open_engine, user_name};
 
+/// Sets, lists and removes a project's secrets
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(subcommand)]
