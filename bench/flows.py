@@ -3,12 +3,19 @@
 import json
 import os
 import shutil
+import tempfile
 from collections import Counter
 from pathlib import Path
 
 from measure import DAGFERRY, Contender, expect, race, row
 
 Graph = dict[str, list[str]]
+
+
+def set_home_aside() -> None:
+    """Some file systems are slow to make files just after many were deleted."""
+    if Path("home").exists():
+        os.rename("home", tempfile.mkdtemp(dir="."))
 
 
 def flow(graph: Graph, command: str, parallel: int) -> Contender:
@@ -21,7 +28,7 @@ def flow(graph: Graph, command: str, parallel: int) -> Contender:
         "dagferry",
         [DAGFERRY, "run", project, "--home", "home", "--parallel", str(parallel), "--json"],
         lambda: expect(Counter(json.loads(result.read_text())["jobs"].values()), {"SUCCEEDED": len(graph)}),
-        lambda: shutil.rmtree("home", ignore_errors=True),
+        set_home_aside,
         result,
     )
 
