@@ -22,6 +22,8 @@ const MYSQL: &[Case] = &[
     ("varbinary(2)", "ab", &["abc"]),
     ("enum('a','b')", "b", &["c", "1", "B", "b "]),
     ("enum('it''s','a,b','北\\\\')", "北\\", &["IT'S", "a"]),
+    ("enum('a','😀')", "a", &["😁"]),
+    ("enum('a','😀') collate utf8mb4_bin", "😀", &["😁"]),
     ("enum('0','1')", "1", &["2", "01"]),
     ("set('a','b')", "a,b", &["a,c", "3", "0", "a,B"]),
     ("json", "[1]", &["[1"]),
@@ -47,6 +49,7 @@ const POSTGRESQL: &[Case] = &[
     ("varchar(2)[]", r#"{"a ",NULL}"#, &[r#"{"ab "}"#]),
     ("money[]", "{$1.25}", &["{1.255}"]),
     ("interval day", "2 days", &["2 days 03:00:00", "1.5 days", "48 hours", "P1DT1H"]),
+    ("interval", "1 year", &["1.01 years"]),
     ("interval year", "2 years", &["1 year 1 mon"]),
     ("interval hour to minute", "-01:02:00", &["01:02:03"]),
     ("daterange", "[2024-01-01,)", &["[2024-01-01 10:00,2024-01-01 18:00)"]),
@@ -214,16 +217,16 @@ fn a_declared_precision_cuts_the_time_and_says_so(kind: Kind) {
 fn postgresql_times_that_travel_as_text_are_cut_and_counted() {
     let database = Database::with(
         Kind::PostgreSql,
-        "create table d (a timetz(0), b timestamp(1)[], c interval(2), e interval);",
+        "create table d (a timetz(0), b timestamp(1)[], c interval(2), e interval, f interval(0));",
     );
-    let text = "23:59:59.9+08|{2024-12-31 23:59:59.99}|1.5 days 00:00:00.129|00:00:00.123456\n";
+    let text = "23:59:59.9+08|{2024-12-31 23:59:59.99}|1.5 days 00:00:00.129|00:00:00.123456|1.6 seconds\n";
     Job::of_text(text, database.writer("d", json!({})))
         .run()
         .exits(0)
-        .says("3 time(s) were rounded");
+        .says("4 time(s) were rounded");
     assert_eq!(
         database.sql("select * from d;"),
-        "23:59:59+08\t{\"2024-12-31 23:59:59.9\"}\t1 day 12:00:00.12\t00:00:00.123456"
+        "23:59:59+08\t{\"2024-12-31 23:59:59.9\"}\t1 day 12:00:00.12\t00:00:00.123456\t00:00:01"
     );
 }
 

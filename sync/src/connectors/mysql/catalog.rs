@@ -1,12 +1,10 @@
 //! What the server knows of a table, and emptying one inside a transaction.
 
-use std::collections::HashSet;
-
 use mysql_async::Conn;
 
 use super::MYSQL;
 use super::connection::query;
-use crate::database::{Answer, TableName};
+use crate::database::{Answer, Screen, TableName};
 use crate::{Error, Result};
 
 /// Another table's foreign key to this one.
@@ -48,11 +46,17 @@ impl TableName {
         Ok(answer.values(0).map(str::to_owned).collect())
     }
 
-    /// The members of an ENUM or SET column. The catalog garbles characters of four bytes.
-    pub(super) async fn members(&self, conn: &mut Conn, column: &str) -> Result<HashSet<String>> {
+    /// What a text must be, to be stored as it is in an ENUM or SET column.
+    pub(super) async fn members(&self, conn: &mut Conn, column: &str) -> Result<Screen> {
         let this_column = format!("AND COLUMN_NAME = {}", MYSQL.literal(column));
-        let answer = self.look_up(conn, "COLUMN_TYPE", "COLUMNS", &this_column).await?;
-        Ok(labels(answer.value(0).unwrap_or_default()).into_iter().collect())
+        let facts = "COLUMN_TYPE, COLLATION_NAME";
+        let answer = self.look_up(conn, facts, "COLUMNS", &this_column).await?;
+        let [declared, collation] = [0, 1].map(|it| answer.value(it).unwrap_or_default());
+        Ok(Screen::Members {
+            members: labels(declared).into_iter().collect(),
+            is_set: declared.starts_with("set"),
+            is_binary: collation.ends_with("_bin"),
+        })
     }
 
     pub(super) async fn references(&self, conn: &mut Conn) -> Result<Vec<Reference>> {

@@ -55,9 +55,7 @@ pub(super) async fn inspect(
         let (column_name, mut storage) = (column.name_str().into_owned(), storage(column));
         let has_members = column.flags().intersects(ColumnFlags::ENUM_FLAG | ColumnFlags::SET_FLAG);
         if has_members && matches!(storage, Storage::Text { .. }) {
-            let members = name.members(conn, &column_name).await?;
-            let is_set = column.flags().contains(ColumnFlags::SET_FLAG);
-            storage = storage.screened(Screen::Members { members, is_set });
+            storage = storage.screened(name.members(conn, &column_name).await?);
         }
         columns.push(Column { name: column_name, storage });
     }

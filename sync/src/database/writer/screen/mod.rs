@@ -21,7 +21,8 @@ pub enum Screen {
     /// The server keeps one byte, which it spells `\ooo` beyond ASCII.
     OneByte,
     /// The server takes a text for any member that its collation finds equal, or for a position.
-    Members { members: HashSet<String>, is_set: bool },
+    /// The catalog cannot spell characters of four bytes, so only a binary collation vouches for those.
+    Members { members: HashSet<String>, is_set: bool, is_binary: bool },
     /// The server keeps only the last value of a repeated key.
     JsonKeys,
     /// The server keeps a JSON number as an integer of 64 bits, or else as a float.
@@ -64,10 +65,9 @@ impl Screen {
             }
             Self::Bytes(_) | Self::Characters(_) | Self::OneByte => {}
             Self::Members { is_set: true, .. } if text.is_empty() => {}
-            Self::Members { members, is_set } => {
-                // The catalog cannot spell characters of four bytes, so those are left to the server.
-                let is_stranger =
-                    |it: &&str| !members.contains(*it) && it.chars().all(|c| c.len_utf8() < 4);
+            Self::Members { members, is_set, is_binary } => {
+                let is_vouched_for = |it: &str| *is_binary && it.chars().any(|c| c.len_utf8() == 4);
+                let is_stranger = |it: &&str| !members.contains(*it) && !is_vouched_for(it);
                 if let Some(stranger) = text.split(|c| *is_set && c == ',').find(is_stranger) {
                     return Err(format!(
                         "{stranger:?} is not spelt as any member of the column is"
@@ -77,6 +77,9 @@ impl Screen {
             Self::JsonKeys => json::check_keys(text)?,
             Self::JsonNumbers => *rounded += json::count_rounded(text)?,
             Self::Scale(scale) => return number(text.trim(), Some(*scale)),
+            Self::Seconds(_) if has_fraction_of_years(text) => {
+                return Err(format!("{text:?} would be rounded to months; give them apart"));
+            }
             Self::Seconds(digits) => return Ok(cut_seconds(text, *digits, rounded).into()),
             Self::Moment(kind, digits) => {
                 kind.check(text)?;
@@ -128,14 +131,20 @@ pub(crate) fn float_loses_digits(text: &str) -> bool {
             .is_ok_and(|float| significant(&format!("{float:e}")) != significant(text))
 }
 
-/// Cuts the fraction of every `:seconds.fraction`, so that none is rounded up into the next day.
+fn has_fraction_of_years(interval: &str) -> bool {
+    let mut units = interval.split('.').skip(1).map(|it| it.trim_start_matches(char::is_numeric));
+    units.any(|unit| unit.trim_start().starts_with(['y', 'Y']))
+}
+
+/// Cuts the fraction of every number of seconds, so that none is rounded up into the next day.
 fn cut_seconds(text: &str, digits: u8, rounded: &mut u64) -> String {
     let is_digit = |character: char| character.is_ascii_digit();
     let (mut cut, mut rest) = (String::with_capacity(text.len()), text);
     while let Some((before, after)) = rest.split_once('.') {
         rest = after.trim_start_matches(is_digit);
         let fraction = &after[..after.len() - rest.len()];
-        let is_of_seconds = before.trim_end_matches(is_digit).ends_with(':');
+        let is_of_seconds = before.trim_end_matches(is_digit).ends_with(':')
+            || rest.trim_start().starts_with(['s', 'S']);
         let room = if is_of_seconds { digits.into() } else { usize::MAX };
         let (kept, lost) = fraction.split_at(fraction.len().min(room));
         *rounded += u64::from(lost.bytes().any(|digit| digit != b'0'));
