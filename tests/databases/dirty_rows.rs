@@ -230,6 +230,18 @@ fn postgresql_times_that_travel_as_text_are_cut_and_counted() {
     );
 }
 
+for_each!(a_number_that_travels_as_text_is_not_taken_for_bits, servers);
+fn a_number_that_travels_as_text_is_not_taken_for_bits(kind: Kind) {
+    let source = Database::with(
+        Kind::PostgreSql,
+        "create table s (v numeric); insert into s values (3), (10);",
+    );
+    let target = Database::with(kind, "create table d (v bit(2));");
+    let job = Job::new(source.reader("s", json!({})), target.writer("d", json!({})));
+    assert_eq!(dirty_count(&job.tolerant().run().exits(0).output()), 1);
+    assert_eq!(target.sql("select count(*) from d where v = b'11';"), "1");
+}
+
 #[test]
 fn mysql_json_loses_no_digits_unseen() {
     let database = Database::with(Kind::MySql, "create table d (id int, v json);");

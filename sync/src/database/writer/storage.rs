@@ -7,7 +7,7 @@ use arrow_array::builder::StringBuilder;
 use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
 use arrow_array::{Array, ArrayRef, StringArray};
-use arrow_schema::DataType;
+use arrow_schema::{DataType, Field};
 
 use super::Screen;
 use crate::Notice;
@@ -76,6 +76,23 @@ impl Storage {
             reject(&mut cast, rows, "the text is empty, and `emptyAsNull` is false");
         }
         cast
+    }
+
+    /// As [`Self::convert`], knowing from the field whether a text such as `10` is a number and not bits.
+    pub(super) fn convert_field(
+        &self,
+        field: &Field,
+        array: &ArrayRef,
+        formats: &Formats,
+        empty_as_null: bool,
+    ) -> Cast {
+        let convert = |array: &ArrayRef| self.convert(array, formats, empty_as_null);
+        match self {
+            Self::BitNumber(_) | Self::BitString(_) if value::is_number(field) => {
+                then(value::cast(array, &DataType::UInt64, formats), convert)
+            }
+            _ => convert(array),
+        }
     }
 
     /// Without the rules on NULL, special words and refused values.

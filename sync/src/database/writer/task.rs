@@ -110,7 +110,8 @@ impl Task {
         let columns = self.table.columns.iter().zip(batch.columns());
         for (position, (column, array)) in columns.enumerate() {
             let convert = |array: &ArrayRef| {
-                column.storage.convert(array, self.context.formats(), self.config.empty_as_null)
+                let (field, formats) = (batch.schema_ref().field(position), self.context.formats());
+                column.storage.convert_field(field, array, formats, self.config.empty_as_null)
             };
             let mut converted = convert(array);
             if self.exact.contains(&position) {
