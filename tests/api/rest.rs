@@ -1,5 +1,8 @@
 //! The REST API's own promises: statuses, paging, idempotency, and passwords that stay in.
 
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
 use reqwest::Method;
 use rustix::process::Signal;
 use serde_json::{Value, json};
@@ -288,4 +291,20 @@ fn health_tells_why_no_job_can_start() {
     let health =
         || Some(Answer::to(http().get(full.url("/healthz")))).filter(|it| it.status != 200);
     eventually("the disk to be found full", health).is(503).says("is full");
+}
+
+#[test]
+fn a_large_upload_with_no_login_is_told_why_it_is_refused() {
+    let server = Server::start();
+    let (address, body) = (server.url("").replace("http://", ""), vec![0; 32 << 20]);
+    let mut socket = TcpStream::connect(&address).unwrap();
+    let head = format!(
+        "POST /api/v1/projects/p/versions HTTP/1.1\r\nHost: {address}\r\nConnection: close\r\n\
+         Content-Type: multipart/form-data; boundary=b\r\nContent-Length: {}\r\n\r\n",
+        body.len()
+    );
+    socket.write_all(&[head.as_bytes(), &body].concat()).unwrap();
+    let mut answer = String::new();
+    socket.read_to_string(&mut answer).unwrap();
+    assert!(answer.starts_with("HTTP/1.1 401"), "{answer}");
 }

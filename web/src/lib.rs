@@ -7,6 +7,7 @@ pub mod azkaban;
 mod downloads;
 mod edits;
 mod guard;
+mod linger;
 mod link;
 mod masks;
 mod pages;

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::http::{HeaderName, HeaderValue, Method, header};
+use axum::middleware::from_fn;
 use dagferry_engine::Engine;
 use dagferry_engine::access::Access;
 use tokio::net::TcpListener;
@@ -14,7 +15,7 @@ use tower_http::set_header::SetResponseHeaderLayer;
 use crate::app::App;
 use crate::routes::Routes;
 use crate::site::Site;
-use crate::{azkaban, pages, rest};
+use crate::{azkaban, linger, pages, rest};
 
 /// Sent with every response that does not set them itself.
 const HEADERS: [(HeaderName, &str); 4] = [
@@ -59,6 +60,7 @@ pub async fn serve(
     if !settings.path_prefix().is_empty() {
         router = Router::new().nest_service(settings.path_prefix(), router);
     }
+    router = router.layer(from_fn(linger::finish_reading));
     for (name, value) in HEADERS {
         router = router
             .layer(SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value)));
