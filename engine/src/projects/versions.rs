@@ -62,18 +62,8 @@ impl Engine {
         self.add_version(project, zip, file_name, user, false).await
     }
 
-    /// Like [`Self::upload`], but the schedules that its triggers add run nothing until they are resumed.
-    pub async fn upload_paused(
-        &self,
-        project: ProjectId,
-        zip: impl Read + Seek + Send + 'static,
-        file_name: &str,
-        user: &str,
-    ) -> Result<Arc<OpenVersion>> {
-        self.add_version(project, zip, file_name, user, true).await
-    }
-
-    async fn add_version(
+    /// As [`Self::upload`]. With `paused`, the schedules that its triggers add wait to be resumed.
+    pub async fn add_version(
         &self,
         project: ProjectId,
         mut zip: impl Read + Seek + Send + 'static,

@@ -100,10 +100,7 @@ async fn upload_version(
     };
     let name = file.file_name().unwrap_or("project.zip").to_owned();
     let zip = receive(&app, file, UPLOAD_LIMIT).await?;
-    let open = match triggers.paused {
-        true => engine.upload_paused(project.id, zip, &name, caller.name()).await?,
-        false => engine.upload(project.id, zip, &name, caller.name()).await?,
-    };
+    let open = engine.add_version(project.id, zip, &name, caller.name(), triggers.paused).await?;
     Ok((StatusCode::CREATED, Json(open.record.clone().into())))
 }
 
