@@ -1,0 +1,5 @@
+//! HBase.
+
+use dagferry_sync_core::Plugins;
+
+pub fn register(_plugins: &mut Plugins) {}

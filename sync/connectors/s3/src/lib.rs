@@ -1,0 +1,5 @@
+//! S3 and OSS.
+
+use dagferry_sync_core::Plugins;
+
+pub fn register(_plugins: &mut Plugins) {}
