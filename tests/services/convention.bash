@@ -6,7 +6,7 @@
 #   stop DIR    stops whatever `start` began, even if that failed half way
 #
 # A script sources this file, defines `install`, `start` and `stop`, and ends with `dispatch "$@"`.
-# `tests/run` lists the services that each suite needs.
+# A suite names the services that it needs in its file `services`.
 
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin

@@ -1,0 +1,1 @@
+//! The kerberos suite.

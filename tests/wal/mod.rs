@@ -1,0 +1,1 @@
+//! The wal suite.
