@@ -71,6 +71,11 @@ impl Plugins {
         self.writers.plugins.insert(plugin.name, plugin);
     }
 
+    /// Says what to use in place of a plugin of DataX that dagferry lacks.
+    pub fn add_alternative(&mut self, lacking: &'static str, advice: fn(&str) -> Message) {
+        self.add(Alternative { lacking, advice });
+    }
+
     pub fn reader_names(&self) -> Vec<&'static str> {
         self.readers.names()
     }
@@ -128,6 +133,9 @@ impl<T: ?Sized> Catalog<T> {
         if let Some(left_out) = plugins.left_out(name) {
             return left_out;
         }
+        if let Some(alternative) = plugins.all::<Alternative>().find(|it| it.lacking == name) {
+            return (alternative.advice)(name);
+        }
         let role = self.role;
         let of_datax = self.datax.split_whitespace().map(|stem| format!("{stem}{role}"));
         let lacking: Vec<_> = of_datax.filter(|name| !self.plugins.contains_key(&**name)).collect();
@@ -143,6 +151,11 @@ impl<T: ?Sized> Catalog<T> {
         };
         message!("jobfile-unknown-plugin", role, name = format!("{name:?}")).with_remedy(remedy)
     }
+}
+
+struct Alternative {
+    lacking: &'static str,
+    advice: fn(&str) -> Message,
 }
 
 /// A part of dagferry whose Cargo feature is off in this build.
