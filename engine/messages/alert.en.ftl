@@ -39,6 +39,7 @@ alert-failed-again = { $flow } failed again for { $date }
 alert-killed = { $flow } was killed for { $date }
 alert-job-failed = { $flow } has a failed job for { $date }
 alert-sla-missed = { $flow } missed its SLA for { $date }
+alert-unreachable = { $flow } has a job that cannot be reached for { $date }
 alert-tick-missed = { $flow } missed its schedule for { $date }
 alert-tick-failed = { $flow } could not start for { $date }
 alert-line-run = Run: { $run } ({ $status })

@@ -36,6 +36,7 @@ alert-failed-again = { $flow } 再次运行失败（业务日期 { $date }）
 alert-killed = { $flow } 已被终止（业务日期 { $date }）
 alert-job-failed = { $flow } 有作业失败（业务日期 { $date }）
 alert-sla-missed = { $flow } 超出了 SLA（业务日期 { $date }）
+alert-unreachable = { $flow } 有作业失联（业务日期 { $date }）
 alert-tick-missed = { $flow } 错过了调度（业务日期 { $date }）
 alert-tick-failed = { $flow } 未能启动（业务日期 { $date }）
 alert-line-run = 运行：{ $run }（{ $status }）

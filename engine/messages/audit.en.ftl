@@ -34,6 +34,7 @@ audit-run-cancelled = Cancelled run { $run } of flow { $flow }
 audit-run-paused = Paused run { $run } of flow { $flow }
 audit-run-resumed = Resumed run { $run } of flow { $flow }
 audit-job-killed = Killed job { $job } of run { $run } of flow { $flow }
+audit-job-declared-ended = Declared that job { $job } of run { $run } of flow { $flow } has ended
 audit-run-retried = Retried the failed jobs of run { $run } of flow { $flow }
 audit-run-retry-confirmed = Confirmed a retry of the failed jobs of run { $run } of flow { $flow }
 audit-failure-dismissed = Dismissed the failure of run { $run } of flow { $flow } for { $date }: { $note }

@@ -34,6 +34,7 @@ audit-run-cancelled = 取消了工作流 { $flow } 的运行 { $run }
 audit-run-paused = 暂停了工作流 { $flow } 的运行 { $run }
 audit-run-resumed = 恢复了工作流 { $flow } 的运行 { $run }
 audit-job-killed = 终止了工作流 { $flow } 的运行 { $run } 中的作业 { $job }
+audit-job-declared-ended = 确认了工作流 { $flow } 的运行 { $run } 中的作业 { $job } 已经结束
 audit-run-retried = 重试了工作流 { $flow } 的运行 { $run } 中失败的作业
 audit-run-retry-confirmed = 确认重试工作流 { $flow } 的运行 { $run } 中失败的作业
 audit-failure-dismissed = 忽略了工作流 { $flow } 的运行 { $run }（业务日期 { $date }）的失败：{ $note }

@@ -75,6 +75,10 @@ run-bad-wait-job = flow { $flow } has no job { $job }
     .remedy = Check `wait.job`
 run-wait-timed-out = timed out after { $timeout } waiting for { $target } to succeed for { $date }
     .explain = The other flow has not loaded that date with matching parameters. Look at its dates, or raise this job's `timeout`.
+run-no-cluster = it has `executor=kubernetes`, but this server has no cluster
+    .remedy = Add [kubernetes] to dagferry.toml, or write `executor=local`
+run-not-unreachable = job `{ $job }` of run { $run } is not out of reach
+    .remedy = To stop a job that can be reached, kill it
 run-not-backing-off = job `{ $job }` of run { $run } is not waiting for a retry
     .remedy = To try a job again that has failed, retry the run, or run it again
 run-no-gate-to-accept = job `{ $job }` failed no gate in run { $run }

@@ -20,7 +20,7 @@ use crate::{Error, Home, IoContext, ProjectId, Result, blocking};
 pub struct Digest(String);
 
 impl Digest {
-    pub(crate) fn of_file(path: &Path) -> Result<Self> {
+    pub fn of_file(path: &Path) -> Result<Self> {
         let (mut file, mut hash) = (BufReader::new(File::open(path).at(path)?), Sha256::new());
         while let bytes @ [_, ..] = file.fill_buf().at(path)? {
             hash.update(bytes);

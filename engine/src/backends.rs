@@ -25,7 +25,7 @@ pub(crate) struct Placement {
 }
 
 impl Backends {
-    /// New attempts go to the first executor.
+    /// The first executor gets the jobs that name no other.
     pub fn new(
         job_types: Arc<dyn JobTypes>,
         drivers: Arc<dyn Drivers>,
@@ -68,8 +68,10 @@ impl Backends {
         found.map(|executor| &**executor).ok_or_else(unknown)
     }
 
-    pub(crate) fn place(&self, key: &AttemptKey) -> Placement {
-        let executor = self.default_executor();
+    pub(crate) fn place(&self, key: &AttemptKey, wanted: Option<&str>) -> Placement {
+        // A job that wants a missing one fails when it is launched.
+        let wanted = wanted.and_then(|name| self.executor(name).ok());
+        let executor = wanted.unwrap_or_else(|| self.default_executor());
         Placement { executor: executor.name().to_owned(), handle: executor.place(key) }
     }
 }
@@ -77,6 +79,19 @@ impl Backends {
 impl Engine {
     pub fn job_type_specs(&self) -> JobTypeSpecs {
         self.backends().job_types().specs()
+    }
+
+    /// It comes before the dispatcher runs, so no attempt starts or ends meanwhile.
+    pub(crate) async fn start_executors(&self) -> Result<()> {
+        for executor in self.backends().executors() {
+            let live = sqlx::query_scalar(
+                "SELECT handle FROM attempts WHERE executor = ? AND ended_at IS NULL
+                 AND run_id IN (SELECT id FROM runs INDEXED BY runs_unfinished WHERE ended_at IS NULL)",
+            );
+            let live = live.bind(executor.name()).fetch_all(self.store().reader()).await?;
+            executor.start(live).await?;
+        }
+        Ok(())
     }
 
     /// The executor that owns an attempt, and its handle there. `None` until the attempt starts.

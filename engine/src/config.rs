@@ -14,7 +14,7 @@ use crate::alerts::{AlertSettings, OpenLineageSettings};
 use crate::backup::CopySettings;
 use crate::config_faults::{describe, refuse};
 use crate::retention::RetentionSettings;
-use crate::{Error, Home, IoContext, Result, WebSettings};
+use crate::{Error, Home, IoContext, KubernetesSettings, Result, WebSettings};
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -26,6 +26,7 @@ pub struct Config {
     pub language: Language,
     pub jobs: JobSettings,
     pub job_types: BTreeMap<String, JobTemplate>,
+    pub kubernetes: Option<KubernetesSettings>,
     pub web: WebSettings,
     pub alerts: AlertSettings,
     pub openlineage: Option<OpenLineageSettings>,

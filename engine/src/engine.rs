@@ -52,11 +52,12 @@ impl Engine {
     /// Becomes the home's one engine, and carries on its unfinished runs.
     pub async fn start(home: Home, config: Config, backends: Backends) -> Result<Self> {
         let (engine, dispatcher) = Self::claim(home, config, backends).await?;
+        engine.start_executors().await?;
         engine.spawn(dispatcher.run());
         Ok(engine)
     }
 
-    /// Like [`Self::start`], but refuses a home that has an unfinished run.
+    /// Like [`Self::start`], but only for folders that run in place: it refuses a home that has an unfinished run.
     pub async fn start_idle(home: Home, config: Config, backends: Backends) -> Result<Self> {
         let (engine, dispatcher) = Self::claim(home, config, backends).await?;
         if let Some(run) = dispatcher.newest_run() {

@@ -12,13 +12,16 @@ use dagferry_flows::{NodeIndex, Place, Properties, Resolved};
 use jiff::Timestamp;
 use jiff::tz::{Offset, TimeZone};
 use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::secrets::ProjectKey;
-use crate::{Archives, Digest, Moment, ProjectId, Result, RunId};
+use crate::{Archives, Digest, Moment, ProjectId, Result, RunId, Waiting};
 
 /// The name of the executor that runs jobs on the engine's own host. Release 0.1 had no other.
 pub const LOCAL: &str = "local";
+/// The name of the executor that runs each attempt in a pod.
+pub const KUBERNETES: &str = "kubernetes";
 
 /// Places, follows, stops and reads attempts. Process ids and local paths end here.
 #[async_trait]
@@ -72,6 +75,38 @@ pub trait Executor: Send + Sync + 'static {
 
     /// Removes all that it keeps of a finished run, logs included.
     async fn remove_run(&self, run: &RunKey) -> Result<()>;
+
+    // Only an executor that works on other hosts needs the rest.
+
+    /// The engine starts. All of this executor's attempts but the `live` ones count as released.
+    async fn start(&self, _live: Vec<Handle>) -> Result<()> {
+        Ok(())
+    }
+
+    /// The ending of an attempt, which may be another executor's, has been committed.
+    fn release(&self, _key: &AttemptKey) {}
+
+    /// What holds up a live attempt, as that changes.
+    fn waiting(&self, _handle: &Handle) -> Option<watch::Receiver<Option<Waiting>>> {
+        None
+    }
+
+    async fn location(&self, _handle: &Handle) -> Result<Option<Location>> {
+        Ok(None)
+    }
+
+    /// Ends an attempt on a user's word. Gives `false` unless it is [`Waiting::Unreachable`].
+    async fn declare_ended(&self, _handle: &Handle, _user: &str) -> Result<bool> {
+        Ok(false)
+    }
+}
+
+/// Where in a cluster an attempt runs.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Location {
+    pub pod: String,
+    /// `None` until the pod is scheduled.
+    pub node: Option<String>,
 }
 
 /// How an executor finds one of its attempts again. The engine only stores it.

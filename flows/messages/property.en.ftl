@@ -34,5 +34,6 @@ property-no-break-space = a no-break space does not separate words
 property-did-you-mean = Did you mean `{ $key }`?
 property-add-unit = Give it a unit, as in `90s`, `30m` or `2h`
 property-write-whole-number = Write a whole number
+property-write-executor = Write `local` or `kubernetes`
 property-write-true = Write `true`
 property-no-variables = Variables are not expanded in this key; write the value

@@ -34,5 +34,6 @@ property-no-break-space = 不换行空格不能分隔参数
 property-did-you-mean = 是否想写 `{ $key }`？
 property-add-unit = 请加上单位，如 `90s`、`30m` 或 `2h`
 property-write-whole-number = 请填写整数
+property-write-executor = 请写成 `local` 或 `kubernetes`
 property-write-true = 请写成 `true`
 property-no-variables = 该配置项中的变量不会展开，请直接填写值

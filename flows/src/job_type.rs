@@ -132,7 +132,7 @@ impl Key {
 }
 
 /// The keys that mean something for a job of any type, beside those of its [`Policy`](crate::Policy).
-const COMMON_KEYS: [Key; 15] = [
+const COMMON_KEYS: [Key; 18] = [
     Key::new("type", Protection::Open),
     Key::new("dependencies", Protection::Open),
     Key::new("condition", Protection::Open),
@@ -145,6 +145,9 @@ const COMMON_KEYS: [Key; 15] = [
     Key::new("notify.emails", Protection::Open),
     Key::prefix("azkaban.", Protection::Open),
     Key::new("user.to.proxy", Protection::NoOutputs),
+    Key::new("kubernetes.image", Protection::Code),
+    Key::new("kubernetes.cpu", Protection::NoOutputs),
+    Key::new("kubernetes.memory", Protection::NoOutputs),
     Key::prefix("job.notification.", Protection::Code),
     WORKING_DIR,
     ENVIRONMENT,

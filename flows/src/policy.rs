@@ -22,10 +22,15 @@ pub struct Policy {
     pub succeed_on_failure: bool,
     pub pool: Option<String>,
     pub priority: i32,
+    /// One of [`Self::EXECUTORS`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub executor: Option<String>,
 }
 
 impl Policy {
-    pub(crate) const KEYS: [&str; 8] = [
+    pub const EXECUTORS: [&str; 2] = ["local", "kubernetes"];
+
+    pub(crate) const KEYS: [&str; 9] = [
         "retries",
         "retry.backoff",
         "retry.always",
@@ -34,6 +39,7 @@ impl Policy {
         "job.succeed.on.failure",
         "pool",
         "priority",
+        "executor",
     ];
 
     pub fn read(merged: &Properties) -> Result<Self, Diagnostic> {
@@ -56,6 +62,9 @@ impl Policy {
             }
             ("priority", value) if value.parse::<i32>().is_err() => {
                 Some(message!("property-write-whole-number"))
+            }
+            ("executor", value) if !Self::EXECUTORS.contains(&value) => {
+                Some(message!("property-write-executor"))
             }
             ("shell" | "job.succeed.on.failure", value)
                 if ["yes", "y", "on", "1"].iter().any(|it| value.eq_ignore_ascii_case(it)) =>
@@ -104,6 +113,7 @@ impl Policy {
                 return Err(refuse(message!("property-bad-pool", key, value)));
             }
             "pool" => self.pool = Some(value.to_owned()),
+            "executor" => self.executor = Some(value.to_owned()),
             "priority" => self.priority = value.parse().map_err(not_whole)?,
             _ => {}
         }

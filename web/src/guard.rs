@@ -155,6 +155,11 @@ impl Caller {
         Ok(self.engine.trust_project(project.id, trusted, self.name()).await?)
     }
 
+    pub(crate) async fn declare_ended(&self, id: RunId, job: &str) -> Result<(), Refusal> {
+        let run = self.run(id, Permission::Execute).await?;
+        Ok(self.engine.declare_ended(&run, job, self.name()).await?)
+    }
+
     /// Controls a run, and records that in its project's audit log.
     pub(crate) async fn control(&self, id: RunId, control: Control) -> Result<(), Refusal> {
         let run = self.run(id, Permission::Execute).await?;

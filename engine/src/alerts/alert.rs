@@ -26,6 +26,8 @@ pub(crate) enum Event {
     /// A job has failed, and its run is still working.
     FirstFailure,
     Sla,
+    /// A job cannot be reached, and waits until it is known to have ended.
+    Unreachable,
     TickMissed,
     TickFailed,
 }
@@ -120,6 +122,7 @@ impl Alert {
             Event::Failure => message!("alert-failed", flow, date),
             Event::FirstFailure => message!("alert-job-failed", flow, date),
             Event::Sla => message!("alert-sla-missed", flow, date),
+            Event::Unreachable => message!("alert-unreachable", flow, date),
             Event::TickMissed => message!("alert-tick-missed", flow, date),
             Event::TickFailed => message!("alert-tick-failed", flow, date),
         };

@@ -80,6 +80,10 @@ impl Engine {
             }
             return self.raise(transaction, Alert { partial, ..alert }, addresses).await;
         }
+        // It needs somebody to act, so it is never held back.
+        if alert.event == Event::Unreachable {
+            return self.raise(transaction, alert, addresses).await;
+        }
         if alert.event == Event::Failure && loads::was_cancelled(transaction, run.id).await? {
             return Ok(());
         }
@@ -151,6 +155,10 @@ fn alert_of(run: &Run, notice: &Notice) -> Option<(Alert, Vec<String>)> {
                 Alert { reason: Some(sla_reason(rule)), ..alert },
                 to.unwrap_or_else(|| addresses(Audience::Failure)),
             )
+        }
+        Notice::Unreachable(node, ref reason) => {
+            let alert = Alert::of_run(Event::Unreachable, run, Some(node));
+            (Alert { reason: Some(reason.clone()), ..alert }, addresses(Audience::Failure))
         }
         _ => return None,
     })

@@ -56,6 +56,18 @@ pub enum Waiting {
     },
 
     Disk,
+
+    /// Its executor cannot start it yet.
+    Start {
+        #[schema(value_type = Object)]
+        reason: Message,
+    },
+
+    /// It cannot be reached, and is not proved dead.
+    Unreachable {
+        #[schema(value_type = Object)]
+        reason: Message,
+    },
 }
 
 impl ToMessage for Waiting {
@@ -71,6 +83,7 @@ impl ToMessage for Waiting {
             Self::Table { target, date } => message!("table-waiting", target, date),
             Self::UpstreamRun { run } => message!("table-waiting-upstream", run),
             Self::Disk => message!("run-waiting-disk"),
+            Self::Start { reason } | Self::Unreachable { reason } => reason.clone(),
         }
     }
 }

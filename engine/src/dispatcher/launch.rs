@@ -66,9 +66,26 @@ impl Launch {
                 Err(error) => self.wait_after(&error).await,
             }
         };
+        tokio::select! {
+            ending = self.run_on(executor, &handle) => ending,
+            never = self.relay_waiting(executor, &handle) => never,
+        }
+    }
+
+    async fn relay_waiting<T>(&self, executor: &dyn Executor, handle: &Handle) -> T {
+        if let Some(mut waiting) = executor.waiting(handle) {
+            while waiting.changed().await.is_ok() {
+                let what = waiting.borrow_and_update().clone();
+                self.engine.send_command(Command::Awaits(self.run, self.key.node, what));
+            }
+        }
+        std::future::pending().await
+    }
+
+    async fn run_on(&self, executor: &dyn Executor, handle: &Handle) -> Ending {
         let outcome = loop {
             // A restart would hit the same panic, so it fails only this job.
-            let Some(prepared) = catch_panic(self.prepare(executor, &handle)).await else {
+            let Some(prepared) = catch_panic(self.prepare(executor, handle)).await else {
                 break Outcome::Failed(message!("run-internal-error"));
             };
             match prepared {
@@ -83,7 +100,7 @@ impl Launch {
                 Err(error) => break Outcome::Failed(error.to_message()),
             }
         };
-        executor.end_unstarted(&handle, outcome, self.stop.clone()).await
+        executor.end_unstarted(handle, outcome, self.stop.clone()).await
     }
 
     async fn wait_after(&self, error: &Error) {
@@ -93,6 +110,9 @@ impl Launch {
 
     async fn prepare(&self, executor: &dyn Executor, handle: &Handle) -> Result<Prepared> {
         let Self { engine, spec, graph, inputs, key, .. } = self;
+        if graph.policy(key.node).executor.as_ref().is_some_and(|name| name != executor.name()) {
+            return Err(Error::Invalid(message!("run-no-cluster")));
+        }
         let attempt =
             engine.resolve_attempt((spec, graph), inputs, key, (executor, handle)).await?;
         match self.own_outcome(&attempt).await {
@@ -107,12 +127,12 @@ impl Launch {
     async fn own_outcome(&self, attempt: &Attempt) -> Result<Option<Outcome>> {
         let Self { engine, spec, .. } = self;
         if let Some(wait) = FlowWait::of(attempt, spec, &self.graph)? {
-            engine.send_command(Command::Awaits(self.run, self.key.node, wait.waiting()));
+            engine.send_command(Command::Awaits(self.run, self.key.node, Some(wait.waiting())));
             let outcome = self.stop.run_until_cancelled(wait.outcome(engine, self.started_at));
             return outcome.await.unwrap_or(Ok(Outcome::Killed)).map(Some);
         }
         if let Some(wait) = TableWait::of(attempt, spec, &self.graph)? {
-            engine.send_command(Command::Awaits(self.run, self.key.node, wait.waiting()));
+            engine.send_command(Command::Awaits(self.run, self.key.node, Some(wait.waiting())));
             let outcome = self.stop.run_until_cancelled(wait.outcome(engine, self.started_at));
             return outcome.await.unwrap_or(Ok(Outcome::Killed)).map(Some);
         }

@@ -18,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::admission::Waiting;
 use self::admission::{Admission, Limits};
-use crate::executor::Ending;
+use crate::executor::{AttemptKey, Ending};
 use crate::machine::{Changes, Effect, Event, Notice, Refusal, Run};
 use crate::runs::rows;
 use crate::{
@@ -64,8 +64,8 @@ pub(crate) enum Command {
         ending: Ending,
     },
     Control(RunId, Control, Reply<Result<ControlResult>>),
-    /// A `wait` job says what it waits for.
-    Awaits(RunId, NodeIndex, Waiting),
+    /// A live attempt says what it waits for.
+    Awaits(RunId, NodeIndex, Option<Waiting>),
     Waiting(RunId, Reply<Vec<(Option<NodeIndex>, Waiting)>>),
     /// Asks for the running and queued jobs of each pool.
     PoolUse(Reply<HashMap<String, (u32, u32)>>),
@@ -89,6 +89,7 @@ impl Engine {
 struct Launched {
     stop: CancellationToken,
     awaits: Option<Waiting>,
+    has_alerted: bool,
 }
 
 pub(crate) struct Dispatcher {
@@ -205,9 +206,7 @@ impl Dispatcher {
                     refused => drop(reply.send(Ok(refused))),
                 }
             }
-            Command::Awaits(run, node, what) => {
-                self.launched.entry((run, node)).and_modify(|attempt| attempt.awaits = Some(what));
-            }
+            Command::Awaits(run, node, what) => self.note_waiting(run, node, what),
             Command::Waiting(run, reply) => {
                 let mut waiting = Admission::new(&self.runs, &self.limits).explain(run);
                 let own = self.launched.iter().filter(|((id, _), _)| *id == run);
@@ -220,6 +219,17 @@ impl Dispatcher {
                 drop(reply.send(Admission::new(&self.runs, &self.limits).pool_use()))
             }
         }
+    }
+
+    fn note_waiting(&mut self, run: RunId, node: NodeIndex, what: Option<Waiting>) {
+        let Some(attempt) = self.launched.get_mut(&(run, node)) else { return };
+        if let Some(Waiting::Unreachable { reason }) = &what
+            && !std::mem::replace(&mut attempt.has_alerted, true)
+        {
+            let notice = Notice::Unreachable(node, reason.clone());
+            self.uncommitted.entry(run).or_default().notices.push(notice);
+        }
+        attempt.awaits = what;
     }
 
     fn apply(&mut self, id: RunId, event: Event) -> ControlResult {
@@ -322,6 +332,12 @@ impl Dispatcher {
                     Effect::Stop(node) => {
                         self.launched.get(&(id, node)).into_iter().for_each(|a| a.stop.cancel())
                     }
+                }
+            }
+            for notice in &changes.notices {
+                if let Notice::AttemptEnded { node, attempt: number, .. } = *notice {
+                    let key = AttemptKey { run: run.spec.key(id), node, number };
+                    self.engine.backends().executors().iter().for_each(|it| it.release(&key));
                 }
             }
             if !changes.notices.is_empty() {

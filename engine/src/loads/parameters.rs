@@ -11,7 +11,7 @@ use crate::runs::parameters_of;
 use crate::{Engine, FailureAction, MASK, Result, RunOptions, shown_value};
 
 /// These change how a run goes, and not what it loads.
-const SETTINGS: [&str; 11] = [
+const SETTINGS: [&str; 14] = [
     FailureAction::KEY,
     "flow.num.job.threads",
     "retries",
@@ -23,6 +23,9 @@ const SETTINGS: [&str; 11] = [
     "priority",
     "flowPriority",
     "useExecutor",
+    "executor",
+    "kubernetes.cpu",
+    "kubernetes.memory",
 ];
 
 const SUCCEED_ON_FAILURE: &str = "job.succeed.on.failure";

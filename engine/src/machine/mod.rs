@@ -128,6 +128,8 @@ pub(crate) enum Notice {
     FirstFailure(NodeIndex),
     /// The rule at this position in the run's options has tripped.
     SlaMissed(usize),
+    /// The attempt of this job cannot be reached, and may still be running.
+    Unreachable(NodeIndex, Message),
     RunEnded,
 }
 

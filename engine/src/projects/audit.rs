@@ -34,8 +34,6 @@ impl Engine {
     }
 
     /// Records that a user has controlled a run.
-    ///
-    /// That is done already, so on a full disk the record is written later, in the background.
     pub async fn record_control(
         &self,
         run: &RunSummary,
@@ -54,6 +52,16 @@ impl Engine {
                 message!("audit-run-retry-confirmed", run, flow)
             }
         };
+        self.audit_control(project, user, message).await
+    }
+
+    /// The control is done already, so on a full disk the record is written later, in the background.
+    pub(crate) async fn audit_control(
+        &self,
+        project: ProjectId,
+        user: &str,
+        message: Message,
+    ) -> Result<()> {
         let (store, user) = (self.store().clone(), user.to_owned());
         let record = move || {
             let (store, user, message) = (store.clone(), user.clone(), message.clone());

@@ -15,6 +15,7 @@ use uuid::Uuid;
 
 use super::TimeUse;
 use super::rows::StoredPlan;
+use crate::executor::KUBERNETES;
 use crate::machine::{Plan, fresh_jobs};
 use crate::{
     AcceptedRisks, Config, Error, FailureAction, Graph, Job, Moment, ProjectFiles, Result,
@@ -84,7 +85,8 @@ impl NewRun {
             None => setting(&flow, &options, server, "flow.num.job.threads", bad_threads)?
                 .unwrap_or(config.jobs.parallel_per_run),
         };
-        let policies = policies(&flow, &options, server, &scheduled)?;
+        let mut policies = policies(&flow, &options, server, &scheduled)?;
+        choose_executors(&mut policies, &files, config);
         let graph = Arc::new(Graph::new(Plan { flow, policies }, job_types));
 
         check_job_names(&mut options, source, &graph)?;
@@ -197,6 +199,19 @@ fn policies(
         JobContext { node_parameters: &node_parameters, ..context }.policy().map_err(Error::from)
     };
     flow.indices().map(policy).collect()
+}
+
+fn choose_executors(policies: &mut [Policy], files: &ProjectFiles, config: &Config) {
+    let is_default = config.kubernetes.as_ref().is_some_and(|it| it.default);
+    for Policy { executor, .. } in policies {
+        *executor = match files {
+            // No other host has the folder.
+            ProjectFiles::Folder(_) => None,
+            ProjectFiles::Version(_) => {
+                executor.take().or_else(|| is_default.then(|| KUBERNETES.to_owned()))
+            }
+        };
+    }
 }
 
 /// Those of the whole run, and those of single jobs by nested id.

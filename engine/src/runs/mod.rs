@@ -4,6 +4,7 @@ mod freeze;
 mod gates;
 mod history;
 mod preview;
+mod remote;
 mod rerun;
 mod resolve;
 pub(crate) mod rows;

@@ -143,7 +143,8 @@ async fn save_attempts(
         match *notice {
             Notice::AttemptStarted { node, attempt, at } => {
                 let key = AttemptKey { run: run.spec.key(run.id), node, number: attempt };
-                let Placement { executor, handle } = backends.place(&key);
+                let wanted = run.graph.policy(node).executor.as_deref();
+                let Placement { executor, handle } = backends.place(&key, wanted);
                 started.push((node.0, attempt, at.as_millisecond(), executor, handle));
             }
             Notice::AttemptEnded { node, attempt, status, at, ref reason, .. } => {

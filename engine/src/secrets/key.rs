@@ -1,6 +1,7 @@
-//! The home's key, in `private/secrets.key`.
+//! Keys for encryption. The home's own is in `private/secrets.key`.
 
 use std::io::{ErrorKind, Write};
+use std::path::Path;
 
 use chacha20poly1305::aead::{Aead, KeyInit, Payload};
 use chacha20poly1305::{XChaCha20Poly1305, XNonce};
@@ -15,24 +16,35 @@ use crate::{Error, Home, IoContext, Result, sync_folder};
 pub(super) const NONCE_BYTES: usize = 24;
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Key([u8; 32]);
+pub struct Key([u8; 32]);
 
 impl Key {
     pub(crate) fn read(home: &Home) -> Result<Option<Self>> {
-        let path = home.secrets_key();
-        match std::fs::read(&path) {
+        Self::read_from(&home.secrets_key())
+    }
+
+    fn read_from(path: &Path) -> Result<Option<Self>> {
+        match std::fs::read(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            bytes => match bytes.at(&path)?.try_into() {
+            bytes => match bytes.at(path)?.try_into() {
                 Ok(key) => Ok(Some(Self(key))),
-                Err(_) => Err(Error::Config { path, fault: message!("home-bad-key-file") }),
+                Err(_) => Err(Error::Config {
+                    path: path.to_owned(),
+                    fault: message!("home-bad-key-file"),
+                }),
             },
         }
     }
 
     pub(crate) fn read_or_create(home: &Home) -> Result<Self> {
-        let path = home.secrets_key();
+        Self::in_file(home, "secrets.key")
+    }
+
+    /// Reads a key among the home's private files, and makes it first if it is not there.
+    pub fn in_file(home: &Home, name: &str) -> Result<Self> {
+        let path = home.private().join(name);
         loop {
-            if let Some(key) = Self::read(home)? {
+            if let Some(key) = Self::read_from(&path)? {
                 return Ok(key);
             }
             let mut draft = tempfile::NamedTempFile::new_in(home.private()).at(&path)?;
@@ -50,9 +62,20 @@ impl Key {
     }
 
     /// A key for one purpose, which tells nothing about this one.
-    pub(super) fn derive(&self, purpose: &str) -> Self {
+    #[must_use]
+    pub fn derive(&self, purpose: &str) -> Self {
         let mac = Hmac::<Sha256>::new_from_slice(&self.0).expect("HMAC takes keys of any size");
         Self(mac.chain_update(purpose).finalize().into_bytes().into())
+    }
+
+    /// A short name for it, which may be shown.
+    pub fn fingerprint(&self) -> String {
+        hex::encode(&self.derive("fingerprint").0[..8])
+    }
+
+    /// Encrypts with a new nonce.
+    pub fn seal(&self, owner: &str, value: &str) -> Result<Vec<u8>> {
+        Ok(self.encrypt(random()?, owner, value))
     }
 
     /// A nonce that is the same for the same value, and for no other.
@@ -69,7 +92,7 @@ impl Key {
             .concat()
     }
 
-    pub(crate) fn decrypt(&self, owner: &str, encrypted: &[u8]) -> Option<String> {
+    pub fn decrypt(&self, owner: &str, encrypted: &[u8]) -> Option<String> {
         let (nonce, msg) = encrypted.split_first_chunk::<NONCE_BYTES>()?;
         let payload = Payload { msg, aad: owner.as_bytes() };
         String::from_utf8(self.cipher().decrypt(&XNonce::from(*nonce), payload).ok()?).ok()

@@ -11,7 +11,7 @@ use dagferry_base::message;
 use serde::{Deserialize, Serialize};
 use sqlx::{SqliteConnection, SqliteExecutor};
 
-pub(crate) use self::key::Key;
+pub use self::key::Key;
 pub use self::passwords::ProjectKey;
 pub(crate) use self::passwords::{has_token, replace_tokens};
 use crate::durable::blocking;

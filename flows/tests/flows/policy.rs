@@ -12,7 +12,7 @@ fn read(file: &str) -> Policy {
 #[test]
 fn every_key_is_read_despite_trailing_blanks() {
     let file = "retries=3 \nretry.backoff=1500 \ntimeout=1h30m\nidempotent=TRUE\n\
-                job.succeed.on.failure=true \npool=mysql \npriority=-2\nretry.always=true ";
+                job.succeed.on.failure=true \npool=mysql \npriority=-2\nretry.always=true \nexecutor=kubernetes ";
     let expected = Policy {
         retries: 3,
         backoff: Duration::from_millis(1500),
@@ -22,6 +22,7 @@ fn every_key_is_read_despite_trailing_blanks() {
         succeed_on_failure: true,
         pool: Some("mysql".to_owned()),
         priority: -2,
+        executor: Some("kubernetes".to_owned()),
     };
     assert_eq!(read(file), expected);
     assert_eq!(read("retry.backoff=2s").backoff, Duration::from_secs(2));

@@ -24,6 +24,7 @@ pub struct SessionLog {
     file: File,
     /// The sessions of earlier attempts that are not yet known to be gone.
     earlier: Mutex<Vec<Entry>>,
+    replicate: Option<Box<dyn Fn() -> io::Result<()> + Send + Sync>>,
 }
 
 impl SessionLog {
@@ -35,7 +36,16 @@ impl SessionLog {
         // If a crash cut a line short, its session had not yet run anything.
         let lines = bytes.split(|&byte| byte == b'\n');
         let earlier = lines.filter_map(|line| serde_json::from_slice(line).ok()).collect();
-        Ok(Self { file, earlier: Mutex::new(earlier) })
+        Ok(Self { file, earlier: Mutex::new(earlier), replicate: None })
+    }
+
+    /// For a file that a retry will not see: `replicate` must copy each entry to where it will.
+    #[must_use]
+    pub fn replicated(
+        self,
+        replicate: impl Fn() -> io::Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        Self { replicate: Some(Box::new(replicate)), ..self }
     }
 
     /// Gives the earlier attempts' sessions on this database to `end`, and forgets them if it succeeds.
@@ -59,6 +69,6 @@ impl SessionLog {
         let mut line = vec![b'\n'];
         serde_json::to_writer(&mut line, &Entry { database, session })?;
         (&self.file).write_all(&line)?;
-        self.file.sync_data()
+        self.replicate.as_ref().map_or_else(|| self.file.sync_data(), |replicate| replicate())
     }
 }

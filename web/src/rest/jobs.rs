@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::extract::{Path, Query};
-use axum::http::header;
+use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use dagferry_base::message;
 use dagferry_engine::access::Permission;
@@ -27,6 +27,7 @@ pub(super) fn api() -> Api {
         .routes(routes!(list_attempts))
         .routes(routes!(kill_job))
         .routes(routes!(retry_job))
+        .routes(routes!(declare_job_ended))
         .routes(routes!(read_log))
         .routes(routes!(read_dirty_rows))
         .routes(routes!(show_report))
@@ -82,6 +83,16 @@ async fn retry_job(
     Path((run, job)): Path<(i64, String)>,
 ) -> Reply<Json<RunSummary>> {
     runs::control(bearer, run, Control::RetryNow(job)).await
+}
+
+/// Declares that a job whose pod cannot be reached has ended. It fails, and may then be retried.
+#[utoipa::path(post, path = "/runs/{run}/jobs/{job}/ended", responses((status = NO_CONTENT)))]
+async fn declare_job_ended(
+    Bearer { caller, .. }: Bearer,
+    Path((run, job)): Path<(i64, String)>,
+) -> Reply<StatusCode> {
+    caller.declare_ended(RunId(run), &job).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// A part of an attempt's log, as raw bytes.

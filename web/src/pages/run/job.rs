@@ -6,7 +6,7 @@ use axum::http::header;
 use axum::response::IntoResponse;
 use dagferry_base::Message;
 use dagferry_engine::access::Permission;
-use dagferry_engine::executor::{Artifact, AttemptKey};
+use dagferry_engine::executor::{Artifact, AttemptKey, Location};
 use dagferry_engine::loads::Successor;
 use dagferry_engine::{AttemptSummary, Job, RunId, RunSummary, Status, shown_value};
 use dagferry_flows::Node;
@@ -35,6 +35,8 @@ struct JobPage<'a> {
     node: &'a Node,
     job: &'a Job,
     waiting: Option<String>,
+    unreachable: Option<&'a Message>,
+    location: Option<Location>,
     attempts: Vec<AttemptSummary>,
     /// The attempt that is shown.
     number: u32,
@@ -126,12 +128,15 @@ pub(crate) async fn show(page: Page, Path((run, id)): JobPath) -> Reply {
         None if page.query.has("problems") => Some(log.problems().await?),
         None => None,
     };
+    let waits = Waits::of(&page, &detail).await?;
     html(&JobPage {
         page: &page,
         run: &detail.run,
         node: &detail.graph[index],
         job,
-        waiting: Waits::of(&page, &detail).await?.reason(&page, Some(index)),
+        waiting: waits.reason(&page, Some(index)),
+        unreachable: waits.unreachable().find(|(node, _)| *node == index).map(|(_, why)| why),
+        location: engine.location(attempt).await?,
         attempts: engine.attempts(job.kept_from.unwrap_or(run), Some(&id)).await?,
         number: attempt.number,
         window: log.window(page.query.optional("at")?).await?,

@@ -76,6 +76,13 @@ impl Waits {
         Ok(Self(if is_live { page.engine().waiting(detail.run.id).await? } else { Vec::new() }))
     }
 
+    fn unreachable(&self) -> impl Iterator<Item = (NodeIndex, &Message)> {
+        self.0.iter().filter_map(|(node, waiting)| match waiting {
+            Waiting::Unreachable { reason } => Some(((*node)?, reason)),
+            _ => None,
+        })
+    }
+
     /// `None` stands for the run itself.
     fn reason(&self, page: &Page, node: Option<NodeIndex>) -> Option<String> {
         Some(match &self.0.iter().find(|(waiter, _)| *waiter == node)?.1 {
@@ -117,6 +124,11 @@ impl RunPage<'_> {
         let jobs = self.detail.graph.flow().nodes.iter().zip(&self.detail.jobs);
         let waiting = jobs.filter(|(_, job)| job.retry_at.is_some());
         waiting.map(|(node, _)| node.id.as_str()).take(FAILURES_SHOWN).collect()
+    }
+
+    fn unreachable(&self) -> Vec<(&str, &Message)> {
+        let jobs = self.waits.unreachable().take(NAMES_SHOWN);
+        jobs.map(|(node, why)| (self.detail.graph[node].id.as_str(), why)).collect()
     }
 
     fn outdated(&self) -> Option<String> {
@@ -227,6 +239,10 @@ pub(super) async fn control(page: Page, Path(id): Path<RunId>, Form(form): Submi
         "retry" => Control::RetryFailed { confirm: form.has("confirm") },
         "retry-now" => Control::RetryNow(form.raw("job").to_owned()),
         "kill-job" => Control::KillJob(form.raw("job").to_owned()),
+        "declare-ended" => {
+            caller.declare_ended(id, form.raw("job")).await?;
+            return Ok(page.run(id).into_response());
+        }
         other => return Err(Problem::bad_field("control", other)),
     };
     caller.control(id, control).await?;
