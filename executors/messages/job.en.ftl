@@ -84,6 +84,7 @@ job-expect-needs-server = `sql.expect` cannot see the rows that the `hive` progr
 
 ## Text
 
+job-data-source-prefixes = Use a URL that begins with one of these: { $known }
 job-in-template = in the command of job type `{ $job_type }`
 job-hint-no-working-folder = Its working folder { $folder } is missing
 job-hint-no-interpreter = The interpreter on its `#!` line is missing, as when the file has Windows line ends

@@ -81,6 +81,7 @@ job-expect-needs-server = `sql.expect` 看不到 `hive` 程序打印的行
 
 ## Text
 
+job-data-source-prefixes = 请使用以下列前缀之一开头的 URL：{ $known }
 job-in-template = 作业类型 `{ $job_type }` 的命令中
 job-hint-no-working-folder = 工作目录 { $folder } 不存在
 job-hint-no-interpreter = `#!` 行指定的解释器不存在，文件使用 Windows 换行符时也会这样

@@ -58,7 +58,7 @@ struct Set {
     /// Lower-case letters, digits and `_`
     name: String,
     /// The database, with no password in its URL
-    #[arg(long, value_name = "JDBC_URL")]
+    #[arg(long)]
     url: Option<String>,
     /// The database's user
     #[arg(long)]

@@ -17,11 +17,11 @@ pub use dagferry_scaffold as scaffold;
 pub use dagferry_sql as database;
 pub use dagferry_sync_core::job::{JobSource, MAX_JOB_BYTES, decode_job};
 pub use dagferry_sync_core::{
-    Comparison, Context, Difference, DirtyRow, Error, ErrorKind, Findings, Gate, GateInputs,
-    Guarantee, LastSuccess, Level, Mismatch, Notice, Observer, Output, Param, Plugin, Plugins,
-    Position, Progress, ReadTask, Reader, Repeat, Report, ReportLine, Result, RunOptions,
-    SessionLog, Side, Source, Split, Target, TargetColumns, TransformerTotals, WriteTask, Writer,
-    batch_of, value,
+    Comparison, Context, Difference, DirtyRow, Endpoint, Error, ErrorKind, Findings, Gate,
+    GateInputs, Guarantee, LastSuccess, Level, Mismatch, Notice, Observer, Output, Param, Plugin,
+    Plugins, Position, Progress, ReadTask, Reader, Repeat, Report, ReportLine, Result, RunOptions,
+    Service, SessionLog, Side, Source, Split, Target, TargetColumns, TransformerTotals, WriteTask,
+    Writer, batch_of, value,
 };
 pub use dagferry_verify::{VerifyMode, VerifyRequest};
 pub use job::{Job, Mode};

@@ -584,7 +584,7 @@ no-data-sources = No data sources here
 no-data-sources-advice = An administrator adds one and grants it to projects. Jobs use it as "datasource": "NAME" or sql.datasource=NAME.
 new-data-source = New data source
 change-data-source = Change the data source
-jdbc-url = JDBC URL
+data-source-url = URL
 no-password = No password
 data-source-password-help = It is stored encrypted, and never shown again.
 data-source-keep-password = Leave it empty to keep the password. If the URL or the user changes, enter it again.

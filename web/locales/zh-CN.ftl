@@ -560,7 +560,7 @@ no-data-sources = 没有数据源
 no-data-sources-advice = 由管理员添加数据源并授权给项目，作业通过 "datasource": "名称" 或 sql.datasource=名称 使用。
 new-data-source = 新建数据源
 change-data-source = 修改数据源
-jdbc-url = JDBC URL
+data-source-url = URL
 no-password = 无密码
 data-source-password-help = 加密保存，保存后无法再查看。
 data-source-keep-password = 留空则保留原密码。修改 URL 或用户名时必须重新输入。

@@ -36,6 +36,8 @@ jobfile-undefined-variable = the variable {"${"}{ $name }{"}"} is not defined
     .remedy = Give it as -p "-D{ $name }=...", or as a flow's property
 jobfile-undefined-secret = the variable {"${secret:"}{ $name }{"}"} is not defined
     .remedy = Store that secret or, outside a flow, set DAGFERRY_SECRET_{ $name }
+jobfile-data-source-of-other-kind = data source `{ $name }` is for another kind of system
+    .remedy = Name one whose URL begins with one of these: { $prefixes }
 jobfile-repeated-key = the key { $key } is given again
     .remedy = The last one counts
 jobfile-unknown-key = the key { $key } is unknown and has no effect

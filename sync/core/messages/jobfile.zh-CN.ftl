@@ -36,6 +36,8 @@ jobfile-undefined-variable = 变量 {"${"}{ $name }{"}"} 未定义
     .remedy = 请用 -p "-D{ $name }=..." 传入，或将其设为工作流属性
 jobfile-undefined-secret = 变量 {"${secret:"}{ $name }{"}"} 未定义
     .remedy = 请保存该密钥；在工作流之外则设置 DAGFERRY_SECRET_{ $name }
+jobfile-data-source-of-other-kind = 数据源 `{ $name }` 属于另一种系统
+    .remedy = 请使用 URL 以下列前缀之一开头的数据源：{ $prefixes }
 jobfile-repeated-key = 配置项 { $key } 重复出现
     .remedy = 以最后一个为准
 jobfile-unknown-key = 配置项 { $key } 无法识别，不会生效

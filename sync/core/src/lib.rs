@@ -12,6 +12,7 @@ pub mod pipeline;
 mod plugin;
 mod plugins;
 mod report;
+mod service;
 mod session_log;
 pub mod value;
 
@@ -29,6 +30,7 @@ pub use report::{
     Comparison, Difference, DirtyRow, Level, Mismatch, Observer, Position, Progress, Report,
     ReportLine, Side, Target, TransformerTotals,
 };
+pub use service::{DATA_SOURCE_KEY, Endpoint, Service};
 pub use session_log::SessionLog;
 
 dagferry_base::catalog!("gate");

@@ -3,12 +3,9 @@
 //! A data source's login is only ever paired with that data source's URL.
 
 use dagferry_base::{DataSource, ToMessage};
-use dagferry_sync_core::{Param, Result};
+use dagferry_sync_core::{DATA_SOURCE_KEY, Param, Result};
 
 use super::{Database, Login};
-
-/// In a plugin's `parameter`, or in one entry of its `connection`.
-pub const DATA_SOURCE_KEY: &str = "datasource";
 
 pub struct Connections<'a> {
     parameter: Param<'a>,

@@ -36,7 +36,7 @@ pub use catalog::{Catalog, Index, OWN_TABLES, TableName};
 pub use changes::{
     Change, ChangeLog, ChangeSource, FollowedTable, LogPosition, RawRow, ResumeState, RowDecoder,
 };
-pub use connections::{Connections, DATA_SOURCE_KEY};
+pub use connections::Connections;
 use dagferry_base::{Message, message};
 use dagferry_sync_core::{Plugin, Plugins, SessionLog};
 pub use driver::{

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use dagferry_base::message;
-use dagferry_sql::{DATA_SOURCE_KEY, Database, Dialect, EscapedSql, Login};
+use dagferry_sql::{Database, Dialect, EscapedSql, Login};
 use dagferry_sync_core::job::{Escaped, JobFile, Section};
-use dagferry_sync_core::{Error, Plugins, Result};
+use dagferry_sync_core::{DATA_SOURCE_KEY, Error, Plugins, Result, Service};
 
 const SQL_KEYS: [&str; 10] = [
     "column",
@@ -40,6 +40,7 @@ impl Dialects {
                 ("jdbcUrl", Some(url)) if !url.trim().is_empty() => dialects.push(of_url(url)),
                 (DATA_SOURCE_KEY, Some(name)) => {
                     let source = plugins.data_sources.get(name.trim());
+                    let source = source.filter(|it| Service::of(&it.url, plugins).is_none());
                     dialects.extend(source.map(|source| of_url(&source.url)));
                 }
                 // A file of INSERT statements.
@@ -92,7 +93,9 @@ pub(super) fn escape_all(file: &mut JobFile<'_>, plugins: &Plugins) -> Dialects 
             section.escape_data(&["code"], |_, text, data| escape_script(text, data));
         } else if role == "reader" || role == "writer" {
             let dialects = Dialects::of(&section, plugins);
-            section.escape_data(&SQL_KEYS, |key, text, data| dialects.escape_key(key, text, data));
+            // With no dialect, the plugin itself has to keep data apart from syntax.
+            let keys = if dialects.0.is_empty() { &[][..] } else { &SQL_KEYS };
+            section.escape_data(keys, |key, text, data| dialects.escape_key(key, text, data));
             if role == "writer" {
                 of_writer = dialects;
             }

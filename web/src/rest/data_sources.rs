@@ -34,7 +34,7 @@ struct DataSource {
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct DataSourceSettings {
-    /// A JDBC URL with no password in it. A new data source needs one.
+    /// A URL with no password in it. A new data source needs one.
     url: Option<String>,
     user: Option<String>,
     /// Needed again when the URL or the user changes. An empty one means that there is none.

@@ -17,6 +17,7 @@ pub(super) struct Node {
     pub(super) value: Value,
     pub(super) line: u32,
     pub(super) references: Vec<Reference>,
+    is_quoted: bool,
 }
 
 #[derive(Debug)]
@@ -78,6 +79,20 @@ impl Node {
         }
     }
 
+    pub(super) fn to_json(&self) -> serde_json::Value {
+        match &self.value {
+            Value::Null | Value::Undefined => serde_json::Value::Null,
+            Value::Scalar(text) if self.is_quoted => text.as_str().into(),
+            Value::Scalar(word) => {
+                word.to_ascii_lowercase().parse().unwrap_or_else(|_| word.as_str().into())
+            }
+            Value::List(items) => items.iter().map(Self::to_json).collect(),
+            Value::Object(object) => {
+                object.members.iter().map(|it| (it.key.as_str(), it.node.to_json())).collect()
+            }
+        }
+    }
+
     pub(super) fn all_references(&self) -> Vec<&Reference> {
         let mut all = Vec::new();
         self.walk("", &mut |_, node| all.extend(&node.references));
@@ -116,6 +131,7 @@ impl Parser {
         if depth > MAX_DEPTH {
             return Err((line, message!("jobfile-too-deep", limit = MAX_DEPTH)));
         }
+        let is_quoted = matches!(kind, Kind::Quoted(_));
         let value = match kind {
             Kind::Quoted(text) => Value::Scalar(text),
             Kind::Undefined => Value::Undefined,
@@ -135,7 +151,7 @@ impl Parser {
             Kind::Mark('{') => Value::Object(self.object(line, depth, &mut references)?),
             Kind::Mark(mark) => return Err((line, message!("jobfile-expected-value", mark))),
         };
-        Ok(Node { value, line, references })
+        Ok(Node { value, line, references, is_quoted })
     }
 
     fn object(

@@ -1,6 +1,7 @@
 //! How plugins read their part of the job file.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use dagferry_base::{DataSource, IntoMessage, Message, message};
@@ -113,6 +114,18 @@ impl<'a> Param<'a> {
 
     pub fn non_blank(&self) -> Option<String> {
         Some(self.text()?.trim().to_owned()).filter(|text| !text.is_empty())
+    }
+
+    /// The whole value, for a server that takes JSON. No key inside it counts as unknown.
+    pub fn json(&self) -> Option<serde_json::Value> {
+        self.node.map(Node::to_json)
+    }
+
+    /// The bytes of [`Self::text`] that come from a run or a secret. A plugin that parses the text
+    /// must not take them for syntax.
+    pub fn data(&self) -> Vec<Range<usize>> {
+        let references = self.node.into_iter().flat_map(|node| &node.references);
+        references.flat_map(|reference| reference.data.clone()).collect()
     }
 
     /// Text that is masked wherever a message would show it.
