@@ -123,6 +123,11 @@ impl Incremental {
         Ok(Start { found, target, saved })
     }
 
+    /// Stands for the job at a source that keeps its log for each reader.
+    fn subscriber(&self, found: &[ShardGroup]) -> String {
+        checkpoint::digest(&format!("{} {}", self.target.address(), self.sources_name(found)))
+    }
+
     /// The same at each run, whatever shards have come and gone.
     fn sources_name(&self, found: &[ShardGroup]) -> String {
         let mut name = String::new();

@@ -1,5 +1,7 @@
 //! What a database can tell of its tables. Shards, incremental jobs, `verify` and `scaffold` need it.
 
+mod capacity;
+mod definitions;
 mod entries;
 
 use std::path::Path;
@@ -9,6 +11,8 @@ use async_trait::async_trait;
 use dagferry_base::message;
 use dagferry_sync_core::{Error, Result};
 
+pub use self::capacity::Capacity;
+pub use self::definitions::{ColumnDefinition, CommentSql, TableDefinition};
 pub use self::entries::{
     Collation, Comments, DeclaredColumn, Folding, Index, ListedTable, RebuildableIndex, RowOrder,
     comments_from_rows,
@@ -49,6 +53,28 @@ pub trait Catalog: Sync {
         let is_padded =
             |it: &DeclaredColumn| ["char", "nchar", "character"].contains(&&*it.sql_type);
         Ok(DeclaredColumn::from_rows(session.query(&sql).await?, is_padded))
+    }
+
+    /// For [`TableDefinition::from_rows`]. Without it, [`Self::columns`] is asked.
+    fn definition_sql(&self, _table: &str) -> Option<String> {
+        None
+    }
+
+    async fn definition_of_each(
+        &self,
+        session: &mut Session,
+        tables: &[&str],
+    ) -> Result<Vec<TableDefinition>> {
+        let queries: Option<Vec<_>> = tables.iter().map(|it| self.definition_sql(it)).collect();
+        if let Some(queries) = queries {
+            let answers = session.query_each(&queries).await?;
+            return Ok(answers.into_iter().map(TableDefinition::from_rows).collect());
+        }
+        let mut definitions = Vec::new();
+        for table in tables {
+            definitions.push(TableDefinition::from_declared(self.columns(session, table).await?));
+        }
+        Ok(definitions)
     }
 
     /// For [`Index::from_rows`]. The primary key comes first. Only an index that the server enforces
@@ -134,6 +160,16 @@ pub trait Catalog: Sync {
     /// A column type that holds every value of `data_type`. Without one, a job that creates tables
     /// must give their definition.
     fn column_type(&self, _data_type: &DataType, _is_in_key: bool) -> Option<String> {
+        None
+    }
+
+    /// A type for texts of at most so many characters. Without one, [`Self::column_type`] is used.
+    fn text_type(&self, _characters: usize) -> Option<String> {
+        None
+    }
+
+    /// The comment of a new table or, with a quoted `column`, of one of its columns.
+    fn comment_sql(&self, _table: &str, _column: Option<&str>, _text: &str) -> Option<CommentSql> {
         None
     }
 

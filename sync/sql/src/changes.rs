@@ -19,17 +19,21 @@ pub trait ChangeSource: Sync {
     fn name(&self) -> &'static str;
 
     /// Fails unless the server's settings let its log be followed. `tables` opens more sessions.
+    /// `subscriber` is 32 hexadecimal digits that stand for the job.
     async fn open(
         &self,
         session: Session,
         tables: &Tables,
+        subscriber: &str,
         job: &Context,
     ) -> Result<Box<dyn ChangeLog>>;
 }
 
 /// One server's log, and the tables that are followed in it.
 ///
-/// Tables are numbered from 0, in the order in which they were added.
+/// Tables are numbered from 0, in the order in which they were added. One that could not be added
+/// has no number. Rows always come in the columns that their table had when it was added, however
+/// old they are: see [`Self::trace`].
 #[async_trait]
 pub trait ChangeLog: Send {
     /// The session that the log was opened with, for copying the tables.
@@ -37,6 +41,12 @@ pub trait ChangeLog: Send {
 
     /// Fails unless the log shows all changes of the table, and has all of the job's columns.
     async fn add_table(&mut self, table: FollowedTable<'_>) -> Result<()>;
+
+    /// Fails unless updates and deletes come with the old values of these columns of the job.
+    /// If that is all of them, every update must have its old row.
+    fn require_old_values(&self, _table: usize, _columns: &[usize]) -> Result<()> {
+        Ok(())
+    }
 
     /// A position before which every change is visible to queries. A copy that begins now, and
     /// the log from there, together miss nothing.
@@ -47,7 +57,7 @@ pub trait ChangeLog: Send {
 
     fn format_position(&self, position: &LogPosition) -> String;
 
-    /// What a later run needs to go on from `position`, with the table as it is now.
+    /// What a later run needs to go on from `position`.
     fn save(&self, table: usize, position: &LogPosition) -> Result<ResumeState>;
 
     /// The position in what was saved, whether or not the log still has it.
@@ -56,14 +66,25 @@ pub trait ChangeLog: Send {
     /// Fails unless the table's changes can be read from a restored position.
     fn check_resumable(&self, table: usize, saved: &ResumeState) -> Result<()>;
 
+    /// Finds out how the table has changed since a position that passed [`Self::check_resumable`].
+    /// `is_altered` says that a [`Change::SchemaChange`] is known to come after that position.
+    async fn trace(
+        &mut self,
+        _table: usize,
+        _saved: &ResumeState,
+        _is_altered: bool,
+    ) -> Result<History> {
+        Ok(History::default())
+    }
+
     /// Where the log ends now.
     async fn end(&mut self) -> Result<LogPosition>;
 
     /// The end of each segment that the server still has, in order.
     async fn segment_ends(&mut self) -> Result<Vec<LogPosition>>;
 
-    /// Begins to read. Each table has a position, and yields only the changes after it.
-    async fn subscribe(&mut self, positions: Vec<LogPosition>) -> Result<()>;
+    /// Begins to read. Each table yields only the changes after its position, or none without one.
+    async fn subscribe(&mut self, positions: Vec<Option<LogPosition>>) -> Result<()>;
 
     /// Call it only while the last [`Change::Commit`] is before [`Self::end`]: a long silence of
     /// the server is an error.
@@ -72,6 +93,16 @@ pub trait ChangeLog: Send {
     /// Says that the target has committed every change before `position`, so that the server
     /// need keep them no longer.
     async fn acknowledge(&mut self, _position: &LogPosition) -> Result<()> {
+        Ok(())
+    }
+
+    /// How much of the log the server keeps for this job alone.
+    async fn retained_bytes(&mut self) -> Result<Option<u64>> {
+        Ok(None)
+    }
+
+    /// The job has forgotten these positions. With `is_last`, it has no other in this log.
+    async fn release(&mut self, _forgotten: &[ResumeState], _is_last: bool) -> Result<()> {
         Ok(())
     }
 
@@ -90,6 +121,38 @@ pub struct FollowedTable<'a> {
     pub schema: &'a Schema,
     /// The job accepts that the log may lack the rows which foreign keys change.
     pub allows_cascades: bool,
+}
+
+/// What has happened to a table since a saved position.
+#[derive(Clone, Debug, Default)]
+pub struct History {
+    /// The columns that it has now. For one that is left out, the catalog's id or else its name
+    /// counts, and if it is new its filling is unknown.
+    pub columns: Vec<ColumnHistory>,
+    /// The log does not tell what became of the rows, as when another table has taken the name.
+    pub is_broken: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct ColumnHistory {
+    pub name: String,
+    /// Stays through renames and from run to run, and is never given to another column.
+    pub id: u32,
+    /// What the rows got when it was added. Older rows of the log come with that value.
+    pub filling: Filling,
+    /// Its type has changed in a way that may have changed values, or allowed more than it does now.
+    pub is_rewritten: bool,
+}
+
+/// What a new column holds in the rows that were there before it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Filling {
+    Null,
+    /// A number in digits, 1 or 0 for a Boolean, or a text.
+    Constant(String),
+    /// The table has to be copied again. Older rows of the log come with NULL.
+    #[default]
+    Unknown,
 }
 
 /// A place between two events of a log.
@@ -124,7 +187,10 @@ pub type ResumeState = serde_json::Value;
 
 pub enum Change<'a> {
     /// Comes before the first row that a transaction changed in a followed table.
-    Begin,
+    /// `time` is when it was committed, in microseconds since 1970.
+    Begin {
+        time: i64,
+    },
     /// An insert or an update. `old` is needed only where the key may have changed.
     Upsert {
         table: usize,
@@ -137,11 +203,18 @@ pub enum Change<'a> {
         old: RawRow<'a>,
         decoder: &'a mut dyn RowDecoder,
     },
-    /// A statement altered, emptied, renamed or dropped the table. `end` is just after it.
+    /// All of the table's rows were deleted. It comes after a [`Self::Begin`].
+    Truncate {
+        table: usize,
+    },
+    /// The table's next rows have a decoder with other raw indexes or another batcher.
+    NewLayout {
+        table: usize,
+    },
+    /// The table was altered, renamed or dropped in a way that [`ChangeLog::trace`] did not cover.
+    /// The job closes the log, and starts again from the saved positions.
     SchemaChange {
         table: usize,
-        statement: String,
-        end: LogPosition,
     },
     /// The log does not say what happened to the table's rows, just before `end`.
     Gap {

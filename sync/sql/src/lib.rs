@@ -34,7 +34,8 @@ pub use batcher::{Batcher, Cell};
 pub use capabilities::{Lock, Snapshots, TableLocks};
 pub use catalog::{Catalog, Index, OWN_TABLES, TableName};
 pub use changes::{
-    Change, ChangeLog, ChangeSource, FollowedTable, LogPosition, RawRow, ResumeState, RowDecoder,
+    Change, ChangeLog, ChangeSource, ColumnHistory, Filling, FollowedTable, History, LogPosition,
+    RawRow, ResumeState, RowDecoder,
 };
 pub use connections::Connections;
 use dagferry_base::{Message, message};
@@ -55,8 +56,8 @@ pub use server_url::{Address, Failure, ServerUrl, Tls};
 pub use session::Session;
 pub use source_clock::SourceClock;
 pub use sql::{
-    Backslash, Definition, Dialect, EscapedSql, Insertion, Paging, Syntax, tab_separated,
-    values_list,
+    Backslash, Definition, Dialect, EscapedSql, Insertion, Paging, Syntax, Token, TokenKind,
+    tab_separated, values_list,
 };
 pub use tls::tls_config;
 pub use upsert_target::UpsertTarget;

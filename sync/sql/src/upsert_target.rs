@@ -22,6 +22,34 @@ pub trait UpsertTarget: Sync {
         create_checkpoints_sql(table)
     }
 
+    /// Replaces revision `old` of a checkpoint by the next, or adds it if `old` is 0. False if the
+    /// table has another revision. The ids of its target and source, and `json`, are literals.
+    async fn save_checkpoint(
+        &self,
+        session: &mut Session,
+        table: &str,
+        [target, source]: [&str; 2],
+        old: u64,
+        json: &str,
+    ) -> Result<bool> {
+        let sql = match old {
+            0 => format!(
+                "INSERT INTO {table} (target_id, source_id, revision, checkpoint) \
+                 VALUES ({target}, {source}, 1, {json})"
+            ),
+            _ => format!(
+                "UPDATE {table} SET revision = revision + 1, checkpoint = {json} \
+                 WHERE target_id = {target} AND source_id = {source} AND revision = {old}"
+            ),
+        };
+        Ok(session.query(&sql).await?.changed > 0)
+    }
+
+    /// Deletes the rows that meet `condition`, and gives their number.
+    async fn delete(&self, session: &mut Session, table: &str, condition: &str) -> Result<u64> {
+        session.execute(&format!("DELETE FROM {table} WHERE {condition}")).await
+    }
+
     /// Selects a text that is the same for every spelling of one table, or nothing if there is none.
     fn table_id_sql(&self, table: &str) -> String;
 
@@ -64,6 +92,23 @@ pub trait UpsertTarget: Sync {
         collate_both_sides(dialect, column, literal, collation)
     }
 
+    /// Whether [`Self::alter_sql`] can widen and relax. If so, new tables keep lengths and NOT NULL.
+    fn can_loosen_columns(&self) -> bool {
+        false
+    }
+
+    /// The statements that change one column, and keep the rest of its definition. `None` if the
+    /// database cannot, so that the table stops instead.
+    async fn alter_sql(
+        &self,
+        _session: &mut Session,
+        _table: &str,
+        _column: &str,
+        _alteration: &Alteration,
+    ) -> Result<Option<Vec<String>>> {
+        Ok(None)
+    }
+
     fn binary_literal(&self, hex: &str) -> String {
         format!("x'{hex}'")
     }
@@ -71,6 +116,43 @@ pub trait UpsertTarget: Sync {
     /// `digits` is a finite number, or 1 or 0 for a Boolean column.
     fn number_literal(&self, digits: &str) -> String {
         digits.to_owned()
+    }
+}
+
+/// What a source's schema change does to one column of the target. Names are quoted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Alteration {
+    /// It is nullable. The rows that are there get `default`, which is a literal.
+    Add {
+        sql_type: String,
+        default: Option<String>,
+    },
+    Rename {
+        to: String,
+    },
+    /// The new type holds every value of the old.
+    Widen {
+        sql_type: String,
+    },
+    /// It allows NULL, and has no default any more.
+    Relax,
+}
+
+impl Alteration {
+    /// In the words of the standard.
+    pub fn standard_sql(&self, table: &str, column: &str) -> String {
+        let clause = match self {
+            Self::Add { sql_type, default: None } => format!("ADD COLUMN {column} {sql_type}"),
+            Self::Add { sql_type, default: Some(default) } => {
+                format!("ADD COLUMN {column} {sql_type} DEFAULT {default}")
+            }
+            Self::Rename { to } => format!("RENAME COLUMN {column} TO {to}"),
+            Self::Widen { sql_type } => format!("ALTER COLUMN {column} SET DATA TYPE {sql_type}"),
+            Self::Relax => {
+                format!("ALTER COLUMN {column} DROP NOT NULL, ALTER COLUMN {column} DROP DEFAULT")
+            }
+        };
+        format!("ALTER TABLE {table} {clause}")
     }
 }
 

@@ -14,7 +14,9 @@ use super::ledger::{JobCounters, TaskCounters};
 use crate::gates::Gates;
 use crate::job::{Settings, mask};
 use crate::value::Formats;
-use crate::{Error, Level, Observer, Progress, Repeat, Result, SessionLog, Side, Transform};
+use crate::{
+    Error, Level, Observer, Position, Progress, Repeat, Result, SessionLog, Side, Transform,
+};
 
 const MAX_REPORTED_WARNINGS: usize = 100;
 
@@ -51,6 +53,8 @@ pub(super) struct Shared {
     /// Whether a load has gates, which it must pass before it changes anything.
     pub(super) is_gated: AtomicBool,
     warnings: Mutex<Vec<Message>>,
+    /// The last that were reported.
+    pub(super) positions: Mutex<Vec<Position>>,
     announced_commit: Mutex<Option<Repeat>>,
     committed_early: AtomicBool,
 }
@@ -71,6 +75,7 @@ impl Shared {
             gates: OnceLock::new(),
             is_gated: AtomicBool::new(false),
             warnings: Mutex::default(),
+            positions: Mutex::default(),
             announced_commit: Mutex::default(),
             committed_early: AtomicBool::new(false),
         }
@@ -93,6 +98,8 @@ pub struct Context {
     pub(super) side: Side,
     task: usize,
     pub(super) may_split_freely: bool,
+    /// Dirty rows are dropped without a report, since the rows are only tried out.
+    pub(super) is_trial: bool,
 }
 
 impl Context {
@@ -141,6 +148,14 @@ impl Context {
 
     pub fn notice(&self, notice: Notice, count: u64) {
         self.tally.add_notice(notice, count);
+    }
+
+    /// Says how far an incremental job is. If the job fails, its report has the last of these.
+    pub fn report_positions(&self, mut positions: Vec<Position>) {
+        let masked = |error: Message| error.map_text(|text| mask(text, &self.shared.secrets));
+        positions.iter_mut().for_each(|it| it.error = it.error.take().map(masked));
+        self.shared.observer.positions(&positions);
+        *lock(&self.shared.positions) = positions;
     }
 
     pub fn print(&self, lines: &[u8]) -> Result<()> {
@@ -217,6 +232,7 @@ impl Context {
             side: Side::Reader,
             task: 0,
             may_split_freely: false,
+            is_trial: false,
         }
     }
 

@@ -5,11 +5,13 @@ use std::time::Duration;
 
 use arrow_array::RecordBatch;
 use tokio::sync::mpsc;
+use tokio::task::block_in_place;
 
 use super::ledger::Count;
 use super::task::Pass;
 use super::throttle::Throttle;
 use super::{Context, Output};
+use crate::batch::nominal_bytes;
 use crate::{Repeat, Result, Side};
 
 /// A channel whose reader hands each batch to its writer itself.
@@ -52,6 +54,21 @@ impl DirectChannel {
         Ok(self.passed.try_recv().ok().inspect(count))
     }
 
+    /// What the transformers would make of these rows. Nothing is counted or reported.
+    pub fn try_out(&self, batch: RecordBatch) -> Result<RecordBatch> {
+        let mut trial = self.context.on(Side::Transformer);
+        trial.is_trial = true;
+        block_in_place(|| self.context.transformers().apply(batch, &trial))
+    }
+
+    /// Counts rows as read and written that have not gone through [`Self::pass`].
+    pub fn count(&self, batch: &RecordBatch) {
+        let (tally, rows) = (self.context.tally(), batch.num_rows() as u64);
+        tally.add(Count::Passed, rows);
+        tally.add(Count::PassedBytes, nominal_bytes(batch));
+        tally.add(Count::Handed, rows);
+    }
+
     /// Counts time that one side has worked, and the other therefore waited.
     pub fn add_time(&self, side: Side, time: Duration) {
         let count =
@@ -79,6 +96,16 @@ impl DirectChannel {
             true => self.context.committing_early(Repeat::Harmless),
             false => self.context.announce_commit(Repeat::Harmless),
         }
+    }
+
+    /// Forgets the counts and dirty rows since the last commit.
+    pub fn discard_page(&self) {
+        self.job.shared().ledger.clear(self.context.tally());
+    }
+
+    /// The same for all of a job's channels, once they are finished.
+    pub fn take_back(job: &Context) {
+        job.shared().ledger.take_back_pages(job.tally());
     }
 
     /// What was not committed stays apart, for a retry to take back.

@@ -30,6 +30,9 @@ impl Context {
         fields: Vec<Option<String>>,
         reason: impl IntoMessage,
     ) -> Result<()> {
+        if self.is_trial {
+            return Ok(());
+        }
         let shared = self.shared();
         let count = match self.side {
             Side::Reader => Count::ReaderDirty,

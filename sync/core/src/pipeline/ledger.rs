@@ -135,6 +135,13 @@ impl JobCounters {
         self.save_durably([page, job]).map(drop)
     }
 
+    /// A page has been rolled back, and its channel goes on.
+    pub(super) fn clear(&self, page: &TaskCounters) {
+        self.dirty.fetch_sub(DIRTY.iter().map(|&count| page.get(count)).sum(), Relaxed);
+        page.counts.iter().chain(&page.notices).for_each(|count| count.store(0, Relaxed));
+        *lock(&page.rejects) = None;
+    }
+
     /// The pages that were not carried over will be read again.
     pub(super) fn take_back_pages(&self, job: &TaskCounters) {
         let tallies = lock(&self.tallies).clone();
@@ -229,6 +236,7 @@ impl JobCounters {
             seconds: self.started.elapsed().as_secs_f64(),
             wait_writer_seconds: seconds(WaitedForWriter),
             wait_reader_seconds: seconds(WaitedForReader),
+            positions: Vec::new(),
             throttled: total(Throttled) > 0,
             transformer: has_transformers.then(|| TransformerTotals {
                 succeeded: total(Transformed),

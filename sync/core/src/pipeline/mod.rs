@@ -71,6 +71,9 @@ async fn supervise(plan: Plan, work: Work, findings: Findings, options: RunOptio
         Work::Load => load.run().await,
     };
     ticker.abort();
+    if outcome.is_err() {
+        positions = std::mem::take(&mut *lock(&shared.positions));
+    }
     let _stopped = ticker.await;
 
     let Load { job, target, repeat, guarantee, .. } = load;

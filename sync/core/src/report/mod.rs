@@ -38,6 +38,9 @@ pub trait Observer: Send + Sync {
     /// Called at intervals, and once at the end.
     fn progress(&self, _progress: &Progress) {}
 
+    /// A job that follows a log calls this about once a second, with all of its tables.
+    fn positions(&self, _positions: &[Position]) {}
+
     /// Where to record the sessions that write, if this job may be retried after a kill.
     fn session_log(&self) -> Option<&SessionLog> {
         None
@@ -101,6 +104,9 @@ pub struct Progress {
     /// The job's speed limit has held it back.
     pub throttled: bool,
     pub transformer: Option<TransformerTotals>,
+    /// Empty unless an observer adds those that it was last given.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub positions: Vec<Position>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

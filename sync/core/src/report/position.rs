@@ -21,6 +21,12 @@ pub struct Position {
     /// How much of the log is beyond the position.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lag_bytes: Option<u64>,
+    /// How much of the log the source keeps for this job alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retained_bytes: Option<u64>,
+    /// Why the table has stopped.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<Message>,
     /// The first copy of the table has not ended.
     pub first_load: bool,
 }

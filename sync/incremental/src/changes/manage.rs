@@ -16,9 +16,11 @@ pub(crate) async fn manage(
 ) -> Result<Vec<Position>> {
     request.reset(&mut start).await?;
     let Start { found, target, saved } = start;
+    let subscriber = incremental.subscriber(&found);
     let (mut positions, mut changed) = (Vec::new(), Vec::new());
     for found in found {
-        let (mut log, mut tables) = open(incremental, options, found, &saved, job).await?;
+        let (mut log, mut tables) =
+            open(incremental, options, found, &saved, &subscriber, job).await?;
         for table in &mut tables {
             if let Some(position) = request.position_for(&table.checkpoint) {
                 table.set(position, &mut *log).await.map_err(|error| table.place(error))?;

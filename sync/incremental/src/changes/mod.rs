@@ -40,10 +40,10 @@ pub(super) async fn catch_up(
 ) -> Result<Vec<Position>> {
     loop {
         let Start { found, target, saved } = start;
-        let names = shard_names(&found);
+        let (names, subscriber) = (shard_names(&found), incremental.subscriber(&found));
         let (mut replays, mut current) = (Vec::new(), Vec::new());
         for found in found {
-            let (log, tables) = open(incremental, options, found, &saved, job).await?;
+            let (log, tables) = open(incremental, options, found, &saved, &subscriber, job).await?;
             current.extend(tables.iter().map(|table| table.checkpoint.clone()));
             replays.push(Replay::new(log, tables, options.page_rows)?);
         }
@@ -107,13 +107,14 @@ async fn open(
     options: &Options,
     ShardGroup { session, shards }: ShardGroup,
     saved: &[Checkpoint],
+    subscriber: &str,
     job: &Context,
 ) -> Result<(Box<dyn ChangeLog>, Vec<Table>)> {
     let database = session.database().clone();
     let source = database.change_source().ok_or_else(|| {
         Error::bad_job(message!("changes-no-source", database = database.dialect().name))
     })?;
-    let mut log = source.open(session, &incremental.shards.tables, job).await?;
+    let mut log = source.open(session, &incremental.shards.tables, subscriber, job).await?;
     let mut tables = Vec::new();
     for (index, shard) in shards.into_iter().enumerate() {
         let mut table = Table::new(index, shard, source.name(), incremental, saved)?;

@@ -71,7 +71,7 @@ impl Replay {
             let Some(from) = self.oldest_position().filter(|from| *from < end) else {
                 return Ok(());
             };
-            let positions = self.tables.iter().filter_map(|table| table.position.clone());
+            let positions = self.tables.iter().map(|table| table.position.clone());
             self.log.subscribe(positions.collect()).await?;
             self.reached = Some(from);
         }
@@ -95,7 +95,7 @@ impl Replay {
         let (table, rows, decoder) = match self.log.next().await? {
             Change::Upsert { table, old, new, decoder } => (table, [old, Some(new)], decoder),
             Change::Delete { table, old, decoder } => (table, [Some(old), None], decoder),
-            Change::Begin => {
+            Change::Begin { .. } => {
                 self.is_in_transaction = true;
                 return Ok(());
             }
@@ -106,8 +106,11 @@ impl Replay {
                 }
                 return Ok(());
             }
-            Change::SchemaChange { table, statement, end } => {
-                let cause = message!("changes-schema-changed", statement);
+            Change::SchemaChange { table }
+            | Change::Truncate { table }
+            | Change::NewLayout { table } => {
+                let cause = message!("changes-schema-changed", statement = "DDL");
+                let end = self.log.end().await?;
                 return self.stop(table, cause, &end, channel).await;
             }
             Change::Gap { table, cause, end } => {

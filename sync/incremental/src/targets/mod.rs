@@ -132,13 +132,18 @@ impl TargetPlan {
         self.targets().is_some()
     }
 
+    /// Tells it from any other, whichever shards there are.
+    pub(super) fn address(&self) -> String {
+        match self {
+            Self::Table(it) => format!("{} {}", it.config.database(), it.config.table()),
+            Self::Folder(writer) => folder_name(writer),
+        }
+    }
+
     pub(super) fn name_for(&self, shard: &Shard) -> Result<String> {
         match self {
             Self::Table(targets) => targets.table_for(shard),
-            Self::Folder(writer) => {
-                let (fs, destination) = (writer.file_system(), writer.destination());
-                Ok(fs.url(&dagferry_files::join(&destination.folder, &destination.file_name)))
-            }
+            Self::Folder(writer) => Ok(folder_name(writer)),
         }
     }
 
@@ -148,6 +153,11 @@ impl TargetPlan {
             Self::Folder(writer) => Box::new(FolderTarget::new(writer, job)),
         })
     }
+}
+
+fn folder_name(writer: &FolderWriter) -> String {
+    let (fs, destination) = (writer.file_system(), writer.destination());
+    fs.url(&dagferry_files::join(&destination.folder, &destination.file_name))
 }
 
 /// Pauses before the next attempt at a lock, or gives up.

@@ -139,21 +139,21 @@ impl DatabaseTarget {
         let old = checkpoint.revision;
         checkpoint.revision += 1;
         let json = serde_json::to_string(checkpoint).map_err(Error::internal)?;
-        let json = self.targets.config.database().dialect().literal(&json);
-        let sql = match old {
-            0 => format!(
-                "INSERT INTO {CHECKPOINTS} (target_id, source_id, revision, checkpoint) \
-                 VALUES ('{}', '{}', 1, {json})",
-                self.id,
-                digest(&checkpoint.name()),
-            ),
-            _ => format!(
-                "UPDATE {CHECKPOINTS} SET revision = revision + 1, checkpoint = {json} \
-                 WHERE {} AND revision = {old}",
-                self.row_of(checkpoint),
-            ),
+        self.put([&self.id.clone(), &digest(&checkpoint.name())], old, &json).await
+    }
+
+    async fn put(&mut self, ids: [&str; 2], old: u64, json: &str) -> Result<()> {
+        let (server, dialect) = (self.server, self.targets.config.database().dialect());
+        let [target, source, json] = [ids[0], ids[1], json].map(|text| dialect.literal(text));
+        let save = async |session: &mut Session| {
+            server.save_checkpoint(session, CHECKPOINTS, [&target, &source], old, &json).await
         };
-        if self.query(&sql).await?.changed == 0 { Err(concurrent_commit()) } else { Ok(()) }
+        if self.connection.with(save).await? { Ok(()) } else { Err(concurrent_commit()) }
+    }
+
+    async fn delete(&mut self, table: &str, condition: &str) -> Result<()> {
+        let server = self.server;
+        self.connection.with(async |it| server.delete(it, table, condition).await).await.map(drop)
     }
 }
 
@@ -283,8 +283,7 @@ impl Target for DatabaseTarget {
     async fn forget(&mut self, checkpoints: &[Checkpoint]) -> Result<()> {
         self.begin().await?;
         for checkpoint in checkpoints {
-            let sql = format!("DELETE FROM {CHECKPOINTS} WHERE {}", self.row_of(checkpoint));
-            self.query(&sql).await?;
+            self.delete(CHECKPOINTS, &self.row_of(checkpoint)).await?;
         }
         self.end().await
     }

@@ -17,6 +17,7 @@ pub use insertion::{Insertion, tab_separated, values_list};
 use dagferry_base::{Message, message};
 
 pub use self::data::EscapedSql;
+pub use self::tokens::{Kind as TokenKind, Token};
 
 pub struct Dialect {
     pub name: &'static str,

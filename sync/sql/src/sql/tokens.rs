@@ -3,7 +3,7 @@
 use super::{Backslash, Dialect};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub enum Kind {
     Word,
     QuotedName,
     String,
@@ -13,25 +13,25 @@ pub(super) enum Kind {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Token<'a> {
-    pub(super) kind: Kind,
-    pub(super) text: &'a str,
-    pub(super) start: usize,
+pub struct Token<'a> {
+    pub kind: Kind,
+    pub text: &'a str,
+    pub start: usize,
 }
 
 impl Token<'_> {
-    pub(super) fn end(&self) -> usize {
+    pub fn end(&self) -> usize {
         self.start + self.text.len()
     }
 
     /// Whether this is one of the keywords, which are given in lower case.
-    pub(super) fn is_any(&self, keywords: &[&str]) -> bool {
+    pub fn is_any(&self, keywords: &[&str]) -> bool {
         self.kind == Kind::Word
             && keywords.iter().any(|keyword| self.text.eq_ignore_ascii_case(keyword))
     }
 
     /// The name that this token spells.
-    pub(super) fn name(&self) -> Option<String> {
+    pub fn name(&self) -> Option<String> {
         match self.kind {
             Kind::Word => Some(self.text.to_owned()),
             Kind::QuotedName => {
@@ -58,7 +58,7 @@ impl Dialect {
     }
 
     /// The tokens that the server acts on.
-    pub(super) fn code<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Token<'a>> {
+    pub fn code<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Token<'a>> {
         self.tokens(text).filter(|token| token.kind != Kind::BlockComment)
     }
 

@@ -51,6 +51,12 @@ impl TableTarget {
         &self.config.columns
     }
 
+    /// The same target, if the writer's `column` were this.
+    #[must_use]
+    pub fn with_columns(&self, columns: Vec<String>) -> Self {
+        Self { config: Arc::new(Config { columns, ..(*self.config).clone() }), ..self.clone() }
+    }
+
     pub fn mode(&self) -> &WriteMode {
         &self.config.mode
     }
@@ -135,6 +141,7 @@ impl SharedSession {
 
     /// Writes the target's columns of `table` in the open transaction, over any row with the same `key`.
     /// A row is dirty if a column at one of the `exact` positions would be rounded or respelt.
+    /// With no key, the rows are only inserted.
     pub async fn upserter(
         &self,
         target: &TableTarget,
@@ -144,12 +151,13 @@ impl SharedSession {
         context: &Context,
     ) -> Result<Box<dyn WriteTask>> {
         let dialect = target.database().dialect();
-        let key = key.iter().map(|name| dialect.identifier(name)).collect();
+        let key: Vec<_> = key.iter().map(|name| dialect.identifier(name)).collect();
         let columns = match target.mode() {
             WriteMode::Update { columns, .. } => columns.clone(),
             _ => Vec::new(),
         };
-        let mode = WriteMode::Update { key, columns };
+        let mode =
+            if key.is_empty() { WriteMode::Insert } else { WriteMode::Update { key, columns } };
         let config = Config { mode, commit: Commit::Transaction, ..(*target.config).clone() };
         let inspected = self.with(async |session| {
             session.call(|link| link.inspect(table, &config.columns, &config.mode)).await

@@ -45,6 +45,7 @@ impl ChangeSource for BinlogSource {
         &self,
         session: Session,
         tables: &Tables,
+        _subscriber: &str,
         job: &Context,
     ) -> Result<Box<dyn ChangeLog>> {
         let server = LogServer::open(session).await?;
@@ -143,8 +144,8 @@ impl ChangeLog for Binlog {
         self.server.list_files().await.map(<[_]>::to_vec)
     }
 
-    async fn subscribe(&mut self, positions: Vec<LogPosition>) -> Result<()> {
-        if let Some(from) = positions.iter().min().cloned() {
+    async fn subscribe(&mut self, positions: Vec<Option<LogPosition>>) -> Result<()> {
+        if let Some(from) = positions.iter().flatten().min().cloned() {
             self.reader = Some(ChangeReader::new(self.open_stream(from).await?, positions));
         }
         Ok(())

@@ -21,7 +21,7 @@ const MAX_QUOTE: usize = 200;
 pub(super) struct ChangeReader {
     stream: EventStream,
     /// For each table, the position after which its changes are wanted.
-    starts: Vec<LogPosition>,
+    starts: Vec<Option<LogPosition>>,
     /// Our tables, by the ids that the open transaction has given them.
     mapped: HashMap<u64, usize>,
     /// The first of our tables that the open transaction has changed.
@@ -43,7 +43,7 @@ struct Rows {
 }
 
 impl ChangeReader {
-    pub(super) fn new(stream: EventStream, starts: Vec<LogPosition>) -> Self {
+    pub(super) fn new(stream: EventStream, starts: Vec<Option<LogPosition>>) -> Self {
         Self {
             stream,
             starts,
@@ -108,7 +108,9 @@ impl ChangeReader {
     /// The first table that matches, of those that want the last event.
     fn find(&self, tables: &[TableDecoder], matches: impl Fn(&Layout) -> bool) -> Option<usize> {
         let mut tables = tables.iter().zip(&self.starts);
-        tables.position(|(table, start)| matches(&table.layout) && start < self.position())
+        tables.position(|(table, start)| {
+            matches(&table.layout) && start.as_ref().is_some_and(|start| start < self.position())
+        })
     }
 
     fn gap<'a>(&self, table: usize, cause: Message) -> Change<'a> {
@@ -125,7 +127,7 @@ impl ChangeReader {
         let table = self.find(tables, |it| parsed.may_change(&it.database, &it.table, database))?;
         let statement = sql[..sql.floor_char_boundary(MAX_QUOTE)].to_owned();
         Some(match parsed.is_ddl {
-            true => Change::SchemaChange { table, statement, end: self.position().clone() },
+            true => Change::SchemaChange { table },
             false => self.gap(table, message!("binlog-statement-logged", statement)),
         })
     }
@@ -172,7 +174,7 @@ impl ChangeReader {
         self.rows = Rows { table, has_images, data: rows.rows_data().to_vec(), done: 0 };
         let is_first = self.first_changed.is_none();
         self.first_changed.get_or_insert(table);
-        Ok(is_first.then_some(Change::Begin))
+        Ok(is_first.then_some(Change::Begin { time: self.stream.time }))
     }
 }
 

@@ -58,6 +58,8 @@ pub(super) struct EventStream {
     database: Database,
     /// The end of the last event that has a position.
     pub(super) position: LogPosition,
+    /// When the open transaction or the last statement was logged, in microseconds since 1970.
+    pub(super) time: i64,
     has_begun: bool,
     is_in_transaction: bool,
     /// The events come out of a compressed one, and have no positions of their own.
@@ -77,6 +79,7 @@ impl EventStream {
             events,
             database,
             position: from,
+            time: 0,
             has_begun: false,
             is_in_transaction: false,
             is_in_payload: false,
@@ -115,6 +118,9 @@ impl EventStream {
             return Ok(Entry::Nothing);
         }
         self.advance(event.header().log_pos());
+        if !self.is_in_transaction {
+            self.time = i64::from(event.header().timestamp()) * 1_000_000;
+        }
         let entry = self.interpret(kind, event).map_err(unreadable)?;
         self.is_in_payload &= self.is_in_transaction;
         Ok(entry)
