@@ -18,11 +18,11 @@ pub(super) enum Note {
 }
 
 impl Row {
-    pub(super) fn from_fields([id, note, amount, at]: [Option<String>; 4]) -> Self {
+    pub(crate) fn from_fields([id, note, amount, at]: [Option<String>; 4]) -> Self {
         Self { id: id.unwrap().parse().unwrap(), note: note.map(Note::Text), amount, at }
     }
 
-    pub(super) fn fields(&self) -> [Option<String>; 4] {
+    pub(crate) fn fields(&self) -> [Option<String>; 4] {
         let note = self.note.as_ref().map(|note| match note {
             Note::Text(text) => text.clone(),
             Note::Bad => panic!("only a SQLite source can hold a bad row"),

@@ -7,15 +7,15 @@ use serde_json::{Value, json};
 use super::{Database, Kind};
 use crate::support::{Finished, Running, Sandbox, eventually};
 
-pub(super) struct Job {
-    pub(super) sandbox: Sandbox,
+pub(crate) struct Job {
+    pub(crate) sandbox: Sandbox,
     file: Value,
     host_zone: &'static str,
     locale: Option<&'static str>,
 }
 
 impl Job {
-    pub(super) fn new(reader: Value, writer: Value) -> Self {
+    pub(crate) fn new(reader: Value, writer: Value) -> Self {
         let file = json!({
             "job": {"setting": {"speed": {"channel": 1}}, "content": [{"reader": reader, "writer": writer}]},
             "core": {"container": {"task": {"failOver": {"retryIntervalInMsec": 10}}}},
@@ -24,18 +24,18 @@ impl Job {
     }
 
     /// Copies the table `s` to the table `d`. The keys of `more` go to the writer.
-    pub(super) fn within(database: &Database, more: Value) -> Self {
+    pub(crate) fn within(database: &Database, more: Value) -> Self {
         Self::new(database.reader("s", json!({})), database.writer("d", more))
     }
 
     /// Writes text files, for [`Self::lines`].
-    pub(super) fn to_text(reader: Value) -> Self {
+    pub(crate) fn to_text(reader: Value) -> Self {
         let parameter = json!({"path": "out", "fileName": "part", "writeMode": "truncate", "fieldDelimiter": "|"});
         Self::new(reader, json!({"name": "txtfilewriter", "parameter": parameter}))
     }
 
     /// Reads lines of text, with `|` between the fields and `\N` for NULL.
-    pub(super) fn of_text(text: &str, writer: Value) -> Self {
+    pub(crate) fn of_text(text: &str, writer: Value) -> Self {
         let parameter =
             json!({"path": "in.txt", "column": ["*"], "fieldDelimiter": "|", "nullFormat": "\\N"});
         let job = Self::new(json!({"name": "txtfilereader", "parameter": parameter}), writer);
@@ -43,38 +43,38 @@ impl Job {
         job
     }
 
-    pub(super) fn channels(self, count: usize) -> Self {
+    pub(crate) fn channels(self, count: usize) -> Self {
         self.setting("speed", json!({"channel": count}))
     }
 
-    pub(super) fn tolerant(self) -> Self {
+    pub(crate) fn tolerant(self) -> Self {
         self.setting("errorLimit", json!({"record": 1000}))
     }
 
-    pub(super) fn setting(mut self, key: &str, value: Value) -> Self {
+    pub(crate) fn setting(mut self, key: &str, value: Value) -> Self {
         self.file["job"]["setting"][key] = value;
         self
     }
 
-    pub(super) fn host_zone(self, host_zone: &'static str) -> Self {
+    pub(crate) fn host_zone(self, host_zone: &'static str) -> Self {
         Self { host_zone, ..self }
     }
 
-    pub(super) fn job_zone(mut self, zone: &str) -> Self {
+    pub(crate) fn job_zone(mut self, zone: &str) -> Self {
         self.file["common"] = json!({"column": {"timeZone": zone}});
         self
     }
 
-    pub(super) fn transformer(mut self, transformer: Value) -> Self {
+    pub(crate) fn transformer(mut self, transformer: Value) -> Self {
         self.file["job"]["content"][0]["transformer"] = json!([transformer]);
         self
     }
 
-    pub(super) fn in_chinese(self) -> Self {
+    pub(crate) fn in_chinese(self) -> Self {
         Self { locale: Some("zh_CN.UTF-8"), ..self }
     }
 
-    pub(super) fn save(&self) {
+    pub(crate) fn save(&self) {
         self.sandbox.write("job.json", format!("{:#}", self.file));
     }
 
@@ -87,7 +87,7 @@ impl Job {
 
     /// Starts the job, and returns while it runs, as soon as `is_reached`.
     #[track_caller]
-    pub(super) fn run_until(&self, is_reached: impl Fn() -> bool) -> Running {
+    pub(crate) fn run_until(&self, is_reached: impl Fn() -> bool) -> Running {
         let mut running = Running::start(&mut self.command());
         eventually("the job to get there", || {
             assert!(!running.has_ended(), "the job has ended");
@@ -96,22 +96,28 @@ impl Job {
         running
     }
 
-    pub(super) fn run(&self) -> Finished {
+    pub(crate) fn run(&self) -> Finished {
         Running::start(&mut self.command()).wait()
     }
 
-    pub(super) fn run_accepting(&self, gates: &str) -> Finished {
+    /// Runs the job, and gives its report too.
+    pub(crate) fn run_with_report(&self) -> (Finished, Value) {
+        let finished = Running::start(self.command().args(["--report", "report.json"])).wait();
+        (finished, serde_json::from_str(&self.sandbox.read("report.json")).unwrap())
+    }
+
+    pub(crate) fn run_accepting(&self, gates: &str) -> Finished {
         Running::start(self.command().args(["--accept", gates])).wait()
     }
 
     /// Runs a job made by [`Self::to_text`], and gives the lines of all its files.
     #[track_caller]
-    pub(super) fn lines(&self) -> Vec<String> {
+    pub(crate) fn lines(&self) -> Vec<String> {
         self.run().exits(0);
         self.written_lines()
     }
 
-    pub(super) fn written_lines(&self) -> Vec<String> {
+    pub(crate) fn written_lines(&self) -> Vec<String> {
         let files = self.sandbox.path("out").read_dir().unwrap();
         let text: String = files.map(|file| self.sandbox.read(file.unwrap().path())).collect();
         text.lines().map(str::to_owned).collect()

@@ -9,7 +9,7 @@ mod dirty_rows;
 mod fixture;
 mod gates;
 mod interruptions;
-mod job;
+pub(crate) mod job;
 mod job_zone;
 mod logins;
 mod merging_keys;
