@@ -4,6 +4,12 @@ sql-no-driver = there is no driver for jdbc:{ $scheme }: URLs
     .remedy = Use one that begins with one of these: { $known }
 sql-not-jdbc = this is not a JDBC URL
     .remedy = Use one that begins with one of these: { $known }
+sql-bad-client-certificate = cannot read the client certificate in { $path }: { $error }
+    .remedy = Name a PEM file, which starts with -----BEGIN CERTIFICATE-----
+sql-bad-client-key = cannot read the client's key in { $path }: { $error }
+    .remedy = Set `sslkey` in the URL to a PEM or DER file that has no password. Java key stores are not supported
+sql-client-key-of-other-certificate = the key in { $path } does not belong to the client certificate
+    .remedy = Check `sslcert` and `sslkey` in the URL
 sql-url-no-host = the URL names no host
     .remedy = Write it as jdbc:<kind>://host:port/database?key=value
 sql-url-misplaced-settings = the URL has a login or settings where its host and database belong

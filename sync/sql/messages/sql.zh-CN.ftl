@@ -4,6 +4,12 @@ sql-no-driver = 没有支持 jdbc:{ $scheme }: 的驱动
     .remedy = 请使用以下列前缀之一开头的 URL：{ $known }
 sql-not-jdbc = 这不是 JDBC URL
     .remedy = 请使用以下列前缀之一开头的 URL：{ $known }
+sql-bad-client-certificate = 无法读取 { $path } 中的客户端证书：{ $error }
+    .remedy = 请指定以 -----BEGIN CERTIFICATE----- 开头的 PEM 文件
+sql-bad-client-key = 无法读取 { $path } 中的客户端私钥：{ $error }
+    .remedy = 请把 URL 中的 `sslkey` 设为没有密码的 PEM 或 DER 文件。不支持 Java 密钥库
+sql-client-key-of-other-certificate = { $path } 中的私钥与客户端证书不匹配
+    .remedy = 请检查 URL 中的 `sslcert` 和 `sslkey`
 sql-url-no-host = URL 中没有主机名
     .remedy = 请写成 jdbc:<kind>://host:port/database?key=value
 sql-url-misplaced-settings = URL 在主机和库名的位置写了账号或参数

@@ -1,5 +1,7 @@
 //! URLs of the form `jdbc:scheme://host:port,host:port/database?key=value`, and the ways to try them.
 
+mod client_certificate;
+
 use std::fmt;
 use std::net::IpAddr;
 use std::sync::OnceLock;
@@ -9,6 +11,7 @@ use dagferry_base::{Message, message};
 use dagferry_sync_core::{Error, Result};
 use percent_encoding::percent_decode_str;
 
+use self::client_certificate::ClientCertificate;
 use super::Login;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -76,6 +79,7 @@ pub struct ServerUrl {
     pub password: String,
     /// `None` leaves the choice to [`Self::connect`].
     pub tls: Option<Tls>,
+    certificate: Option<ClientCertificate>,
     connect_timeout: Option<Duration>,
     pub socket_timeout: Option<Duration>,
     parameters: Vec<(String, String)>,
@@ -102,6 +106,7 @@ impl ServerUrl {
             user: login.user.clone(),
             password: login.password.clone(),
             tls: None,
+            certificate: None,
             connect_timeout: None,
             socket_timeout: None,
             parameters: parameters.map(|(key, value)| (decode(key), decode(value))).collect(),

@@ -53,6 +53,7 @@ pub(crate) fn locate(url: &str, login: &Login) -> Result<Box<dyn Server>> {
     url.read_timeouts(Duration::from_millis);
     let authority = url.parameter("serverSslCert").map(|path| login.base.join(path));
     url.tls = url.choice("sslMode", TLS_MODES)?.or(older_tls_mode(&url, authority.is_some())?);
+    url.read_client_certificate(&login.base);
     if url.tls >= Some(Tls::VerifyAuthority)
         && authority.is_none()
         && url.parameter("trustCertificateKeyStoreUrl").is_some()
@@ -84,7 +85,10 @@ impl MysqlServer {
         // The host is checked whenever the authority is.
         let check = self.url.tls.filter(|&it| it >= Tls::VerifyAuthority).map(|_| Tls::VerifyHost);
         let tls = tls.then(|| tls_config(check, self.authority.as_deref())).transpose();
-        let tls = tls.map_err(|error| Error::fatal(message!("mysql-bad-authority", error)))?;
+        let mut tls = tls.map_err(|error| Error::fatal(message!("mysql-bad-authority", error)))?;
+        if let Some(config) = &mut tls {
+            self.url.add_client_certificate(config)?;
+        }
         Ok(Options {
             address,
             user: self.url.user.clone(),
@@ -93,6 +97,18 @@ impl MysqlServer {
             tls: tls.map(Arc::new),
             compress: self.compress,
         })
+    }
+
+    /// A Java key store matters only if the account asks for the certificate in it.
+    fn explain(&self, failure: Failure) -> Failure {
+        let is_named = |key| self.url.parameter(key).is_some();
+        let has_store = is_named("clientCertificateKeyStoreUrl") || is_named("keyStore");
+        match failure {
+            Failure::Denied(error) if has_store && !is_named("sslCert") => {
+                Failure::Denied(error.remedy(message!("mysql-export-key-store")))
+            }
+            other => other,
+        }
     }
 }
 
@@ -106,7 +122,7 @@ impl Server for MysqlServer {
         let open = |address, tls| async move {
             let options = self.options(address, tls).map_err(Failure::Unreachable)?;
             let conn = Conn::new(Arc::new(options)).await;
-            let conn = conn.map_err(|error| errors::failure(error, tls))?;
+            let conn = conn.map_err(|error| self.explain(errors::failure(error, tls)))?;
             let connection = MysqlConnection::new(conn, purpose, self.allow_local_infile).await;
             connection.map_err(Failure::Unreachable)
         };

@@ -50,6 +50,7 @@ pub(crate) fn locate(url: &str, login: &Login) -> Result<Box<dyn Server>> {
         .filter(|&on| on)
         .map(|_| if trusts_any { Tls::Required } else { Tls::VerifyHost });
     url.tls = url.choice("sslmode", TLS_MODES)?.or(by_flag);
+    url.read_client_certificate(&login.base);
 
     let set = |name: &str, value: &str| {
         format!("SELECT set_config('{name}', {}, false)", POSTGRES.literal(value))
@@ -100,7 +101,7 @@ impl PostgresServer {
             return Ok(PostgresConnection::new(client, socket, None, purpose, tag));
         }
         let connector =
-            tls::connector(url.tls, self.authority.as_deref()).map_err(Failure::Unreachable)?;
+            tls::connector(url, self.authority.as_deref()).map_err(Failure::Unreachable)?;
         let (client, socket) = config
             .ssl_mode(SslMode::Require)
             .connect(connector.clone())
