@@ -49,7 +49,8 @@ pub use lineage::{DEFAULT_FILE_SYSTEM, Naming};
 pub use locate::{Database, Driver, Login};
 pub use pipelining::FailedQuery;
 pub use reader::{
-    READER_TEMPLATE, Selection, TableSource, Tables, table_reader, table_reader_with, where_clause,
+    READER_TEMPLATE, ReaderExtras, Selection, TableSource, Tables, table_reader, table_reader_with,
+    where_clause,
 };
 pub use server_fault::ServerFault;
 pub use server_url::{Address, Failure, ServerUrl, Tls};

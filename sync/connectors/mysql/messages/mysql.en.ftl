@@ -34,6 +34,8 @@ mysql-timed-out = { $detail }
     .explain = A limit on the server ran out: innodb_lock_wait_timeout, lock_wait_timeout, max_execution_time or max_statement_time. Raise it in `session`, or end the transaction that holds the lock.
 mysql-java-key-store = a Java key store cannot be read
     .remedy = Name the authority's PEM file instead: serverSslCert=ca.pem
+mysql-all-and-named-partitions = `readByPartition` reads every partition, and `partitionName` only some
+    .remedy = Remove one of them
 mysql-key-unsupported = is not supported
     .explain = To ignore this key of DataX's OceanBase plugin would read other rows than the job asks for.
 mysql-zone-unknown = the server did not tell its time zone
@@ -82,6 +84,6 @@ mysql-widen-column = Widen the column, repeating any NOT NULL, DEFAULT and COMME
 mysql-raise-group-concat = Raise `group_concat_max_len`: put "SET group_concat_max_len = 1073741824" in the reader's `session`
 mysql-raise-packet-limit = The value became NULL. Raise the server's `max_allowed_packet`
 mysql-raise-query-limit = Raise that limit, such as `max_recursive_iterations`, in the reader's `session`
-mysql-use-partition-clause = Write the table as `t PARTITION (name)`
+mysql-export-key-store = The Java key store in the URL is not read. If the account needs a certificate, name PEM files: sslCert=client.pem&sslKey=client.key
 mysql-use-where = Use `where`
 mysql-grant-lock-tables = To read ranges side by side, grant LOCK TABLES

@@ -34,6 +34,8 @@ mysql-timed-out = 等待锁或执行语句超时：{ $detail }
     .explain = 超过了服务器的时限：innodb_lock_wait_timeout、lock_wait_timeout、max_execution_time 或 max_statement_time。请在 `session` 中调大，或结束持锁的事务。
 mysql-java-key-store = 无法读取 Java 密钥库
     .remedy = 请改为指定 CA 的 PEM 文件：serverSslCert=ca.pem
+mysql-all-and-named-partitions = `readByPartition` 读取全部分区，而 `partitionName` 只读取部分分区
+    .remedy = 请去掉其中之一
 mysql-key-unsupported = 不支持该配置项
     .explain = 如果忽略 DataX OceanBase 插件的这个配置项，读到的行会与作业要求的不同。
 mysql-zone-unknown = 服务器没有返回它的时区
@@ -82,6 +84,6 @@ mysql-widen-column = 请加宽该列，并重新写上它原有的 NOT NULL、DE
 mysql-raise-group-concat = 请调大 `group_concat_max_len`：在 reader 的 `session` 中加入 "SET group_concat_max_len = 1073741824"
 mysql-raise-packet-limit = 该值变成了 NULL。请调大服务器的 `max_allowed_packet`
 mysql-raise-query-limit = 请在 reader 的 `session` 中调大该限制，例如 `max_recursive_iterations`
-mysql-use-partition-clause = 请把表名写成 `t PARTITION (name)`
+mysql-export-key-store = URL 中的 Java 密钥库不会被读取。如果账号需要证书，请指定 PEM 文件：sslCert=client.pem&sslKey=client.key
 mysql-use-where = 请使用 `where`
 mysql-grant-lock-tables = 如需并行读取各区间，请授予 LOCK TABLES 权限

@@ -16,7 +16,8 @@ use super::client::{Column, Conn};
 use super::errors::translate;
 use super::time_zone::ZoneCache;
 use super::{
-    MYSQL, catalog, concurrency, insert, pipelining, read, row_by_row, staging, swap, write,
+    MYSQL, catalog, concurrency, insert, oceanbase, pipelining, read, row_by_row, staging, swap,
+    write,
 };
 
 /// Text travels as UTF-8, whatever the URL or `session` says. A reader may wait long for its writer, and the reverse.
@@ -28,10 +29,6 @@ const SETTINGS: &str = "SET autocommit = 1, character_set_client = utf8mb4, char
 /// Only MariaDB lets every user ask for a longer list of warnings.
 const LOAD_SETTINGS: &str = " /*M! , max_error_count = 65535 */, \
     sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES', 'NO_AUTO_VALUE_ON_ZERO')";
-
-/// OceanBase ends queries and transactions after seconds, unless told otherwise.
-const OCEANBASE_SETTINGS: &str =
-    "SET ob_query_timeout = 172800000000, ob_trx_timeout = 172800000000";
 
 pub(super) struct MysqlConnection {
     pub(super) conn: Conn,
@@ -50,7 +47,7 @@ impl MysqlConnection {
     ) -> Result<Self> {
         let facts = query(&mut conn, "SELECT @@version, @@max_allowed_packet, @@local_infile, CONCAT(@@hostname, ':', @@port), @@sql_select_limit LIMIT 1", 1).await?;
         if facts.value(0).is_some_and(|version| version.contains("OceanBase")) {
-            query(&mut conn, OCEANBASE_SETTINGS, 0).await?;
+            query(&mut conn, &oceanbase::time_limits(oceanbase::DEFAULT_SECONDS), 0).await?;
         }
         // A server-wide limit would cut results without a word. The job's `session` may set its own.
         if facts.value(4).and_then(|rows| rows.parse::<i64>().ok()).is_some_and(|it| it < i64::MAX)

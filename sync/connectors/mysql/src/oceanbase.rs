@@ -1,13 +1,22 @@
 //! The keys of DataX's OceanBase plugins, for tenants in MySQL mode.
 
 use dagferry_base::message;
-use dagferry_sql::{READER_TEMPLATE, WriteMode, table_reader_with, table_writer_with};
+use dagferry_sql::{
+    READER_TEMPLATE, ReaderExtras, WriteMode, table_reader_with, table_writer_with,
+};
 use dagferry_sync_core::{Param, Plugin, Plugins, Reader, Writer};
 
 use crate::MYSQL;
+use crate::catalog::TableName;
 
 const WRITER_TEMPLATE: &str = r#"{"username": "", "password": "", "obWriteMode": "update", "column": [],
     "preSql": [], "connection": [{"jdbcUrl": "", "table": []}]}"#;
+
+/// As in DataX.
+pub(crate) const DEFAULT_SECONDS: u32 = 48 * 3600;
+const MAX_SECONDS: usize = 365 * 24 * 3600;
+/// The least `ob_trx_idle_timeout` that the server takes.
+const MIN_IDLE_MICROS: u64 = 100_000_000;
 
 /// Words that look like a column's name and are a value.
 const CONSTANTS: &[&str] = &[
@@ -38,25 +47,51 @@ pub(crate) fn register(registry: &mut Plugins) {
     });
 }
 
+/// OceanBase ends queries and transactions after seconds, unless told otherwise.
+pub(crate) fn time_limits(seconds: u32) -> String {
+    let micros = u64::from(seconds) * 1_000_000;
+    format!(
+        "SET ob_query_timeout = {micros}, ob_trx_timeout = {micros}, ob_trx_idle_timeout = {}",
+        micros.max(MIN_IDLE_MICROS)
+    )
+}
+
 fn reader(parameter: &Param<'_>) -> Option<Box<dyn Reader>> {
-    parameter.ignore(&[
-        "readBatchSize",
-        "retryLimit",
-        "weakRead",
-        "readByPartition",
-        "reuseConn",
-        "queryTimeout",
-    ]);
-    for (key, remedy) in [
-        ("partitionName", message!("mysql-use-partition-clause")),
-        ("savePoint", message!("mysql-use-where")),
-    ] {
-        // To ignore these would be to read other rows than the job asks for.
-        if parameter.get(key).non_blank().is_some() {
-            parameter.get(key).fault(message!("mysql-key-unsupported").with_remedy(remedy));
-        }
+    parameter.ignore(&["readBatchSize", "retryLimit", "reuseConn", "queryTimeout"]);
+    // To ignore it would be to read other rows than the job asks for.
+    let save_point = parameter.get("savePoint");
+    if save_point.non_blank().is_some() {
+        save_point
+            .fault(message!("mysql-key-unsupported").with_remedy(message!("mysql-use-where")));
     }
-    table_reader_with(parameter, quote_plain_name)
+    let is_on = |key| parameter.get(key).boolean() == Some(true);
+    let table_clause = parameter.get("partitionName").non_blank().map(|names| {
+        let names = names.split(',').map(|name| name.trim().trim_matches('`'));
+        format!("PARTITION ({})", MYSQL.identifiers(names))
+    });
+    let reads_by_partition = is_on("readByPartition");
+    if reads_by_partition && table_clause.is_some() {
+        parameter.get("readByPartition").fault(message!("mysql-all-and-named-partitions"));
+    }
+    // DataX gives the reader's time limit this name by mistake.
+    let seconds = parameter.get("memstoreCheckIntervalSecond").positive();
+    let extras = ReaderExtras {
+        spell_column: Some(quote_plain_name),
+        table_clause,
+        partition_clauses: reads_by_partition.then_some(partition_clauses),
+        replica_hint: is_on("weakRead").then_some("/*+ READ_CONSISTENCY(WEAK) */"),
+        setting: seconds.map(|seconds| time_limits(seconds.min(MAX_SECONDS) as u32)),
+    };
+    table_reader_with(parameter, extras)
+}
+
+fn partition_clauses(table: &str) -> String {
+    let TableName { schema, name } = TableName::of(table);
+    format!(
+        "SELECT CONCAT('PARTITION (`', REPLACE(COALESCE(SUBPARTITION_NAME, PARTITION_NAME), '`', '``'), '`)') \
+         FROM information_schema.PARTITIONS \
+         WHERE TABLE_SCHEMA = {schema} AND TABLE_NAME = {name} AND PARTITION_NAME IS NOT NULL"
+    )
 }
 
 fn writer(parameter: &Param<'_>) -> Option<Box<dyn Writer>> {
@@ -66,6 +101,10 @@ fn writer(parameter: &Param<'_>) -> Option<Box<dyn Writer>> {
         "memstoreThreshold",
         "memstoreCheckIntervalSecond",
         "writerThreadCount",
+        "failTryCount",
+        "usePartCalculator",
+        "directPath",
+        "rpcPort",
     ]);
     let listed = parameter.get("obUpdateColumns").texts();
     let columns = listed.iter().flat_map(|list| list.split(',')).map(str::to_owned).collect();

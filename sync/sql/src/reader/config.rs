@@ -1,13 +1,15 @@
 //! The reader's `parameter`.
 
+use std::convert::identity;
+
 use dagferry_base::message;
-use dagferry_sync_core::{Param, Reader};
+use dagferry_sync_core::{Param, Reader, Result};
 use encoding_rs::UTF_8;
 use regex::Regex;
 
-use super::TableReader;
 use super::ranges::where_clause;
-use crate::{Connections, Database, ReadOptions, table_list};
+use super::{ReaderExtras, TableReader};
+use crate::{Connections, Database, ReadOptions, Session, table_list};
 
 pub const READER_TEMPLATE: &str = r#"{"username": "", "password": "", "column": [], "splitPk": "", "where": "",
     "connection": [{"jdbcUrl": [], "table": []}]}"#;
@@ -33,6 +35,7 @@ pub(super) struct Config {
     pub(super) options: ReadOptions,
     /// Queries that select `*` give their columns in the order of the first.
     pub(super) aligns_columns: bool,
+    extras: ReaderExtras,
 }
 
 /// One entry of `connection`.
@@ -54,18 +57,17 @@ pub enum Selection {
 }
 
 pub fn table_reader(parameter: &Param<'_>) -> Option<Box<dyn Reader>> {
-    table_reader_with(parameter, |column| column)
+    table_reader_with(parameter, ReaderExtras::default())
 }
 
-/// `spell` turns an entry of `column` into SQL.
-pub fn table_reader_with(
-    parameter: &Param<'_>,
-    spell: fn(String) -> String,
-) -> Option<Box<dyn Reader>> {
+pub fn table_reader_with(parameter: &Param<'_>, extras: ReaderExtras) -> Option<Box<dyn Reader>> {
     let databases = Connections::configure(parameter);
     let connections = parameter.require("connection");
-    let sources: Vec<_> =
+    let mut sources: Vec<_> =
         connections.items().iter().map(|entry| TableSource::configure(entry, &databases)).collect();
+    if let Some(clause) = &extras.table_clause {
+        sources.iter_mut().flatten().for_each(|source| source.add_clause(clause, &connections));
+    }
     let count = |wanted: fn(&Selection) -> bool| {
         sources.iter().flatten().filter(|source| wanted(&source.selection)).count()
     };
@@ -76,7 +78,8 @@ pub fn table_reader_with(
     }
 
     let column = if has_tables { parameter.require("column") } else { parameter.get("column") };
-    let columns: Vec<_> = column.texts().into_iter().map(spell).collect();
+    let columns: Vec<_> =
+        column.texts().into_iter().map(extras.spell_column.unwrap_or(identity)).collect();
     let (filter, split_key) = (parameter.get("where"), parameter.get("splitPk"));
     for ignored in [&filter, &split_key] {
         if has_queries && ignored.non_blank().is_some() {
@@ -95,7 +98,7 @@ pub fn table_reader_with(
         split_factor: parameter.get("splitFactor").positive().unwrap_or(SPLIT_FACTOR),
         snapshot: parameter.get("snapshot").boolean().unwrap_or(true),
         hint: parameter.get("hint").parse(Hint::parse),
-        session: parameter.get("session").texts(),
+        session: extras.setting.iter().cloned().chain(parameter.get("session").texts()).collect(),
         health_checks: parameter.get("preSql").texts(),
         check_replica: parameter.get("checkSlave").boolean().unwrap_or(false),
         options: ReadOptions {
@@ -111,6 +114,7 @@ pub fn table_reader_with(
                 .filter(|&encoding| encoding != UTF_8),
         },
         sources: sources.into_iter().collect::<Option<_>>()?,
+        extras,
     };
     Some(Box::new(TableReader { config, pools: Vec::new() }))
 }
@@ -135,6 +139,15 @@ impl TableSource {
             }
         };
         Some(Self { alternatives, selection, pattern, label })
+    }
+
+    fn add_clause(&mut self, clause: &str, connections: &Param<'_>) {
+        match &mut self.selection {
+            Selection::Tables(tables) if self.pattern.is_none() => {
+                tables.iter_mut().for_each(|table| *table = format!("{table} {clause}"));
+            }
+            _ => connections.fault(message!("sqlreader-clause-needs-table", clause)),
+        }
     }
 }
 
@@ -161,9 +174,46 @@ impl Config {
         self.hint.is_some()
     }
 
+    /// Whether the job itself asks for its tables to be read in parts.
+    pub(super) fn asks_for_parts(&self) -> bool {
+        self.split_key.is_some() || self.extras.partition_clauses.is_some()
+    }
+
+    /// A clause for each partition, or none if the table is not read by partition.
+    pub(super) async fn partitions_of(
+        &self,
+        table: &str,
+        session: &mut Session,
+    ) -> Result<Vec<String>> {
+        let applies = self.split_key.is_none() && session.database().dialect().is_bare_table(table);
+        let Some(query) = self.extras.partition_clauses.filter(|_| applies) else {
+            return Ok(Vec::new());
+        };
+        Ok(session.query(&query(table)).await?.values(0).map(str::to_owned).collect())
+    }
+
     pub(super) fn select(&self, columns: &[String], table: &str, range: Option<&str>) -> String {
         let hint = self.hint.as_ref().filter(|hint| range.is_none() && hint.applies_to(table));
-        let hint = hint.map(|hint| format!("{} ", hint.text)).unwrap_or_default();
+        let hint = hint.map(|hint| hint.text.as_str()).or(self.replica_hint(range.is_some()));
+        self.query(hint, columns, table, range)
+    }
+
+    pub(super) fn select_partition(&self, table: &str, clause: &str) -> String {
+        self.query(self.replica_hint(true), &self.columns, &format!("{table} {clause}"), None)
+    }
+
+    fn replica_hint(&self, is_part: bool) -> Option<&'static str> {
+        self.extras.replica_hint.filter(|_| !(is_part && self.snapshot))
+    }
+
+    fn query(
+        &self,
+        hint: Option<&str>,
+        columns: &[String],
+        table: &str,
+        range: Option<&str>,
+    ) -> String {
+        let hint = hint.map(|hint| format!("{hint} ")).unwrap_or_default();
         let conditions = where_clause(self.filter.as_deref(), range);
         format!("SELECT {hint}{} FROM {table}{conditions}", columns.join(", "))
     }

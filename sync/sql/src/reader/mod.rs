@@ -2,6 +2,7 @@
 
 mod choice;
 mod config;
+mod extras;
 mod order;
 mod pool;
 mod primary_key;
@@ -22,6 +23,7 @@ use dagferry_sync_core::{Context, ReadTask, Reader, Result, Split};
 
 use self::config::Config;
 pub use self::config::{Selection, TableSource};
+pub use self::extras::ReaderExtras;
 use self::order::ColumnOrder;
 use self::pool::{Pool, Snapshot};
 pub use self::ranges::where_clause;
@@ -179,6 +181,16 @@ impl TableReader {
             let whole = || Query::new(place.clone(), config.select(columns, table, None));
             self.check_order(&whole(), order, &mut session).await?;
             whole_tables.push(whole());
+            let partitions = config.partitions_of(table, &mut session).await;
+            let partitions = partitions.map_err(|error| error.at(place.clone()))?;
+            if !partitions.is_empty() {
+                split_tables.push(table.clone());
+                queries.extend(partitions.iter().map(|range| {
+                    let place = message!("sqlreader-range", table, range);
+                    Query::new(place, config.select_partition(table, range))
+                }));
+                continue;
+            }
             let ranges = match &config.split_key {
                 Some(key) if parts > 1 => {
                     let keys = ranges::Keys { key, table, filter: config.filter.as_deref() };

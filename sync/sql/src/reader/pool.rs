@@ -35,7 +35,7 @@ impl Snapshot {
         }
         let snapshots = session.database().snapshots();
         // Ranges that the job did not ask for are of use only if they are read side by side.
-        let is_optional = config.split_key.is_none() && !split_tables.is_empty();
+        let is_optional = !config.asks_for_parts() && !split_tables.is_empty();
         if let Some(snapshots) = snapshots {
             match snapshots.export(session).await {
                 Ok(join) if join.is_empty() => {}
