@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use dagferry_base::{DataSources, Message, message};
+use dagferry_base::{DataSource, DataSources, Message, message};
 use dagferry_engine::JobTemplate;
 use dagferry_engine::executor::Attempt;
 use dagferry_engine::job_types::Findings;
@@ -43,6 +43,15 @@ impl<'a> Job<'a> {
 
     pub(super) fn value(&self, key: &str) -> Result<Option<&'a str>, Diagnostic> {
         Ok(self.text(key)?.map(|text| text.as_str().trim()))
+    }
+
+    /// The data source that a key names.
+    pub(super) fn data_source(&self, key: &str) -> Result<Option<&'a DataSource>, Diagnostic> {
+        let Some(name) = self.value(key)? else { return Ok(None) };
+        self.data_sources.require(name).map(Some).map_err(|fault| {
+            let Diagnostic { message, undefined_variable, .. } = fault;
+            Diagnostic { undefined_variable, ..self.fault(key, message) }
+        })
     }
 
     pub(super) fn list(&self, key: &str) -> Result<Vec<&'a str>, Diagnostic> {

@@ -98,17 +98,16 @@ pub(super) fn database(job: &Job<'_>) -> Result<Database, Diagnostic> {
 }
 
 fn data_source<'a>(job: &Job<'a>) -> Result<Option<&'a DataSource>, Diagnostic> {
-    let Some(name) = job.value(DATA_SOURCE)? else { return Ok(None) };
+    if job.value(DATA_SOURCE)?.is_none() {
+        return Ok(None);
+    }
     for key in ["sql.url", "sql.user", "sql.password"] {
         // One that does not expand is in the way too.
         if job.value(key) != Ok(None) {
             return Err(job.fault(key, DataSource::conflict_with(key)));
         }
     }
-    job.data_sources.require(name).map(Some).map_err(|fault| {
-        let Diagnostic { message, undefined_variable, .. } = fault;
-        Diagnostic { undefined_variable, ..job.fault(DATA_SOURCE, message) }
-    })
+    job.data_source(DATA_SOURCE)
 }
 
 fn login(job: &Job<'_>) -> Result<Login, Diagnostic> {

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use dagferry_base::{Diagnostic, Message, ToMessage, format_duration, message, parse_duration};
+use dagferry_base::{
+    DataSource, Diagnostic, Message, ToMessage, format_duration, message, parse_duration,
+};
 use dagferry_engine::executor::Outputs;
 use dagferry_flows::Protection::{Code, NoOutputs, Open};
 use dagferry_flows::{JobTypeSpec, Key};
@@ -31,6 +33,7 @@ pub(super) const TYPE: JobType = JobType {
 const KEYS: &[Key] = &[
     Key::new("wait.query", Code),
     Key::new("wait.file", NoOutputs),
+    Key::new("wait.datasource", Code),
     Key::new("wait.interval", NoOutputs),
     Key::new("wait.project", NoOutputs),
     Key::new("wait.flow", NoOutputs),
@@ -44,7 +47,7 @@ const KEYS: &[Key] = &[
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(10);
 
 enum Awaited {
-    File { location: String, base: PathBuf },
+    File { location: String, base: PathBuf, source: Option<DataSource> },
     Row { database: Database, query: EscapedSql },
     Flow(String),
     Table(String),
@@ -59,7 +62,8 @@ fn plan<'a>(job: &Job<'a>) -> Result<Box<dyn Task + 'a>, Diagnostic> {
     let (flow, table) = (job.value("wait.flow")?, job.value("wait.table")?);
     let awaited = match (job.value("wait.file")?, job.text("wait.query")?, flow, table) {
         (Some(file), None, None, None) => {
-            Awaited::File { location: file.to_owned(), base: job.working_folder()? }
+            let source = job.data_source("wait.datasource")?.cloned();
+            Awaited::File { location: file.to_owned(), base: job.working_folder()?, source }
         }
         (None, Some(query), None, None) => {
             let (database, script) =
@@ -117,10 +121,12 @@ impl Task for Wait {
 impl Wait {
     async fn is_ready(&self, context: &Context) -> Result<bool, Error> {
         match &self.awaited {
-            Awaited::File { location, base } => {
-                let (location, base) = (location.clone(), base.clone());
+            Awaited::File { location, base, source } => {
+                let (location, base, source) = (location.clone(), base.clone(), source.clone());
                 let look = tokio::task::spawn_blocking(move || {
-                    Stores::new(&Registry::builtin()).exists(&location, &base)
+                    Stores::new(&Registry::builtin())
+                        .with_data_source(source)
+                        .exists(&location, &base)
                 });
                 let ended =
                     context.stop().run_until_cancelled(look).await.ok_or_else(Error::cancelled)?;

@@ -2,6 +2,7 @@
 //!
 //! `hdfsreader` and `hdfswriter` are here, because they work on whichever store `defaultFS` names.
 
+mod any_format;
 mod ddl;
 #[cfg(feature = "orc-parquet")]
 mod dictionary;
@@ -25,6 +26,7 @@ mod widen;
 
 use std::io;
 
+pub use any_format::{file_format, folder_reader, is_columnar};
 use dagferry_base::{IntoMessage, message};
 use dagferry_sync_core::{Param, Plugin, Plugins};
 pub use ddl::{TableDefinition, TableName, Warehouse, identifier, literal};
@@ -60,16 +62,16 @@ pub fn register(plugins: &mut Plugins) {
 
 /// For a `fileType` of ORC or Parquet.
 #[cfg(not(feature = "orc-parquet"))]
-fn refuse_file_type<T>(parameter: &Param) -> Option<T> {
+fn refuse_file_type<T>(parameter: &Param, file_type: &Param) -> Option<T> {
     let left_out = dagferry_sync_core::LeftOut { feature: "orc-parquet", names: "orc parquet" };
-    let file_type = parameter.get("fileType");
     file_type.fault(left_out.explain(&file_type.non_blank()?.to_ascii_lowercase())?);
     // Only those formats know which keys they take.
     parameter.entries();
     None
 }
 
-fn absolute_path(path: &Param) -> Option<String> {
+/// A store's path, without doubled slashes or a last one.
+pub fn absolute_path(path: &Param) -> Option<String> {
     path.parse(|path| match path.strip_prefix('/') {
         Some(rest) => {
             let parts: Vec<_> = rest.split('/').filter(|part| !part.is_empty()).collect();

@@ -30,6 +30,8 @@ files-no-such-column = there is no column { $index }
     .explain = The reader's `column` has an `index` beyond the file's last field. Indexes start at 0.
 files-bad-name = a file name cannot hold a slash or begin with a dot
     .explain = Put folders in `path`. Readers skip files whose names begin with a dot.
+files-bad-suffix = a suffix cannot hold a slash or `__`
+    .remedy = Write an ending such as `.csv`
 files-conflict = { $name } exists in { $folder }, and `writeMode` is nonConflict
     .remedy = Remove it, or use truncate or append
 files-writer-not-prepared = the writer was not prepared
@@ -48,6 +50,12 @@ files-journal-damaged = { $url } is damaged
     .explain = This file lists what a killed load was publishing. Move the files in `old` beside it back by hand, then remove the hidden folder.
 files-changed-while-read = the file changed while several channels were reading it
     .remedy = Run the job again when the file is complete
+files-changed-in-transfer = the file changed while it was being read
+    .remedy = Run the job again when the file is complete
+files-cut-short = the transfer ended after { $received } of { $size } bytes
+    .explain = The connection was cut, or the file became shorter. Nothing of the file is loaded.
+files-other-store = { $url } is not the store of the data source `{ $name }`
+    .remedy = Write the same bucket, or the same host and port, as its URL has
 
 ## Text
 

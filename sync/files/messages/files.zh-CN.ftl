@@ -30,6 +30,8 @@ files-no-such-column = 没有序号为 { $index } 的列
     .explain = reader 的 `column` 中有 `index` 超出了文件的最后一个字段。序号从 0 开始。
 files-bad-name = 文件名不能包含斜杠，也不能以点开头
     .explain = 目录请写在 `path` 中。以点开头的文件在读取时会被跳过。
+files-bad-suffix = 后缀不能包含斜杠或 `__`
+    .remedy = 请写成 `.csv` 这样的结尾
 files-conflict = { $folder } 中已存在 { $name }，而 `writeMode` 是 nonConflict
     .remedy = 请删除该文件，或改用 truncate 或 append
 files-writer-not-prepared = writer 尚未准备
@@ -48,6 +50,12 @@ files-journal-damaged = { $url } 已损坏
     .explain = 该文件记录了被终止的加载正在发布的文件。请手动放回同级 `old` 目录中的文件，再删除这个隐藏目录。
 files-changed-while-read = 多个通道读取该文件期间，文件发生了变化
     .remedy = 请在文件写完后重新运行作业
+files-changed-in-transfer = 文件在读取期间发生了变化
+    .remedy = 请等文件写完后再运行作业
+files-cut-short = 传输在 { $received } 字节处中断，文件共 { $size } 字节
+    .explain = 连接被切断，或文件变短了。该文件的内容不会被加载。
+files-other-store = { $url } 不是数据源 `{ $name }` 的存储
+    .remedy = 请使用与其 URL 相同的存储桶，或相同的主机和端口
 
 ## Text
 

@@ -34,9 +34,19 @@ pub fn find(
     patterns: &[String],
     convention: Convention,
 ) -> Result<Vec<Found>> {
+    search(fs, patterns, convention, false)
+}
+
+/// With `may_be_missing`, a pattern need not match.
+pub(crate) fn search(
+    fs: &dyn FileSystem,
+    patterns: &[String],
+    convention: Convention,
+    may_be_missing: bool,
+) -> Result<Vec<Found>> {
     let mut search = Search { fs, convention, files: BTreeMap::new() };
     for pattern in patterns {
-        if !search.pattern(pattern)? {
+        if !search.pattern(pattern)? && !may_be_missing {
             return Err(Error::fatal(message!("files-no-match", url = fs.url(pattern))));
         }
     }
@@ -113,7 +123,10 @@ impl Search<'_> {
                 matched = true;
             } else if is_match && entry.is_folder {
                 matched |= self.glob(&path, "", deeper, depth + 1)?;
-            } else if entry.is_folder && self.convention == Convention::DataX {
+            } else if entry.is_folder
+                && self.convention == Convention::DataX
+                && may_match_below(glob, &name)
+            {
                 matched |= self.glob(&path, &format!("{name}/"), globs, depth + 1)?;
             }
         }
@@ -145,6 +158,12 @@ impl Search<'_> {
         entries.retain(|entry| !entry.name.starts_with(hidden));
         Ok(entries)
     }
+}
+
+/// Spares a remote store the listing of every folder beside the wanted ones.
+fn may_match_below(glob: &GlobMatcher, folder: &str) -> bool {
+    let literal = glob.glob().glob().split(['*', '?', '[', '{', '\\']).next().unwrap_or_default();
+    literal.bytes().zip(folder.bytes().chain([b'/'])).all(|(wanted, found)| wanted == found)
 }
 
 #[cfg(test)]

@@ -12,14 +12,18 @@ mod compression;
 pub mod delimited;
 mod error;
 mod find;
+mod inserts;
 mod local;
 mod publisher;
 mod reader;
+mod remote_file;
 mod rename;
 mod replaced;
 mod schemes;
+pub mod staging_folder;
 mod store;
 mod table_formats;
+mod text;
 mod writer;
 
 pub use columns::Columns;
@@ -29,11 +33,15 @@ pub use find::{Convention, Found, find, matches};
 pub use local::{Local, local_path};
 pub use publisher::{Publisher, Replaced, Staging};
 pub use reader::{FileDecoder, FolderReader, InputFormat, Parts, ReadPlan};
-pub use schemes::{Kerberos, Scheme, StoreOptions, Stores, split_location};
-use store::split;
-pub use store::{Entry, FileRead, FileSystem, FileWrite, Lock, join, list_if_found, run_blocking};
+pub use remote_file::{Piece, RemoteFile};
+pub use schemes::{Kerberos, Scheme, StoreEndpoint, StoreOptions, Stores, split_location};
+pub use store::{
+    Entry, FileRead, FileSystem, FileWrite, Lock, join, list_if_found, run_blocking, split,
+};
 pub use table_formats::refuse_table_formats;
+pub use text::{text_input, text_output};
 pub use writer::{Destination, FileEncoder, FileFormat, FolderWriter, WriteMode};
 
 dagferry_base::catalog!("files");
 dagferry_base::catalog!("csv");
+dagferry_base::catalog!("txtfile");

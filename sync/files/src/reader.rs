@@ -12,8 +12,9 @@ use dagferry_base::message;
 use dagferry_sync_core::{Context, Error, Output, Param, ReadTask, Reader, Result, Split};
 use tokio::task::block_in_place;
 
+use crate::find::search;
 use crate::{
-    Convention, FileRead, FileSystem, Found, find, read_error, refuse_table_formats, run_blocking,
+    Convention, FileRead, FileSystem, Found, read_error, refuse_table_formats, run_blocking,
 };
 
 const DEFAULT_PART_BYTES: u64 = 16 << 20;
@@ -84,7 +85,8 @@ impl FolderReader {
     }
 
     fn files(&self) -> Result<Vec<Found>> {
-        let mut files = find(&*self.fs, &self.patterns, self.convention)?;
+        let may_be_missing = self.may_be_empty && !self.fs.has_folders();
+        let mut files = search(&*self.fs, &self.patterns, self.convention, may_be_missing)?;
         if self.convention == Convention::Hadoop {
             let folders = files.iter().filter_map(|file| Some(file.path.rsplit_once('/')?.0));
             refuse_table_formats(&*self.fs, folders)?;

@@ -1,14 +1,16 @@
 //! From a URL to the store that it names.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::{self, Path, PathBuf};
 use std::sync::Arc;
 
-use dagferry_base::{Message, ToMessage, message};
-use dagferry_sync_core::{Error, LeftOut, Param, Plugins, Result};
+use async_trait::async_trait;
+use dagferry_base::{DataSource, Message, ToMessage, message};
+use dagferry_sync_core::{Endpoint, Error, LeftOut, Param, Plugins, Result};
 use tokio::runtime;
 
-use crate::{Convention, FileSystem, Local, matches};
+use crate::{Convention, FileSystem, Local, Operation, join, matches, run_blocking};
 
 type Open = dyn Fn(&str, &StoreOptions) -> Result<Arc<dyn FileSystem>> + Send + Sync;
 
@@ -36,6 +38,8 @@ pub struct StoreOptions {
     /// The job's `hadoopConfig`.
     pub properties: BTreeMap<String, String>,
     pub kerberos: Option<Kerberos>,
+    /// Takes the place of the URL and the properties, so that its login goes only to its server.
+    pub data_source: Option<DataSource>,
 }
 
 #[derive(Clone)]
@@ -57,7 +61,8 @@ impl StoreOptions {
             parameter.ignore(&["kerberosKeytabFilePath", "kerberosPrincipal"]);
             None
         };
-        Self { properties, kerberos }
+        let data_source = parameter.get("storeDatasource").data_source().cloned();
+        Self { properties, kerberos, data_source }
     }
 }
 
@@ -80,9 +85,16 @@ impl Stores {
         }
     }
 
-    /// Reads `hadoopConfig` and the Kerberos keys.
+    /// Reads `hadoopConfig`, `storeDatasource` and the Kerberos keys.
     pub fn configure(parameter: &Param<'_>) -> Self {
         Self { options: StoreOptions::configure(parameter), ..Self::new(parameter.plugins()) }
+    }
+
+    /// Every location is then in this data source's store.
+    #[must_use]
+    pub fn with_data_source(mut self, source: Option<DataSource>) -> Self {
+        self.options.data_source = source;
+        self
     }
 
     /// The store that the job's `defaultFS` names.
@@ -104,6 +116,11 @@ impl Stores {
 
     /// Connects to nothing: that waits for the first call.
     pub fn open(&self, url: &str) -> Result<Arc<dyn FileSystem>> {
+        if let Some(source) = &self.options.data_source
+            && !authority(&source.url).eq_ignore_ascii_case(authority(url))
+        {
+            return Err(Error::bad_job(message!("files-other-store", url, name = source.name)));
+        }
         (self.scheme_of(url)?.open)(url, &self.options)
     }
 
@@ -114,20 +131,47 @@ impl Stores {
     }
 
     /// Whether a file or folder is at `location`: a URL, or a local path that starts at `base`.
-    /// It may be a glob. This blocks, so call it outside any runtime.
+    /// With a data source, a path is in its store. It may be a glob. This blocks, so call it outside
+    /// any runtime.
     pub fn exists(&self, location: &str, base: &Path) -> Result<bool> {
-        if !location.contains("://") {
-            let path = path::absolute(base.join(location));
-            let path = path.map_err(|error| Error::bad_job(error.to_message()))?;
-            return matches(&Local, &path.to_string_lossy(), Convention::Hadoop);
-        }
-        let (fs, pattern) = self.locate(location)?;
+        let (fs, pattern) = match &self.options.data_source {
+            _ if location.contains("://") => self.locate(location)?,
+            Some(source) => (self.open(&source.url)?, join("/", location.trim_start_matches('/'))),
+            None => {
+                let path = path::absolute(base.join(location));
+                let path = path.map_err(|error| Error::bad_job(error.to_message()))?;
+                return matches(&Local, &path.to_string_lossy(), Convention::Hadoop);
+            }
+        };
         let runtime = runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
         let runtime =
             runtime.map_err(|it| Error::io(message!("files-cannot-start-thread"), &it))?;
         let _inside = runtime.enter();
         matches(&*fs, &pattern, Convention::Hadoop)
     }
+}
+
+/// A store as the server of a data source.
+pub struct StoreEndpoint(pub Arc<dyn FileSystem>);
+
+impl fmt::Display for StoreEndpoint {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0.url(""))
+    }
+}
+
+#[async_trait]
+impl Endpoint for StoreEndpoint {
+    async fn test(&self) -> Result<()> {
+        let fs = Arc::clone(&self.0);
+        run_blocking(move || fs.status("/").map(drop).map_err(Operation::Read.failed(&*fs, "/")))
+            .await
+    }
+}
+
+fn authority(url: &str) -> &str {
+    let rest = url.split_once("://").map_or("", |(_, rest)| rest);
+    rest.split(['/', '?']).next().unwrap_or_default()
 }
 
 /// The store's URL and the path. Hadoop does not percent-encode the path, so a URL parser would

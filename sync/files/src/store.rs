@@ -61,6 +61,11 @@ pub trait FileSystem: Send + Sync {
         &RenamePublisher
     }
 
+    /// False if a folder is only a prefix of names, so that an empty one does not exist.
+    fn has_folders(&self) -> bool {
+        true
+    }
+
     /// Also makes the folders above it. It may exist already. The default is for a store in which
     /// a folder is only a prefix of names.
     fn create_folder(&self, _path: &str) -> io::Result<()> {
@@ -106,7 +111,7 @@ pub fn join(folder: &str, name: &str) -> String {
 }
 
 /// The folder and the name. `None` for the root.
-pub(crate) fn split(path: &str) -> Option<(&str, &str)> {
+pub fn split(path: &str) -> Option<(&str, &str)> {
     let (folder, name) = path.trim_end_matches('/').rsplit_once('/')?;
     Some((if folder.is_empty() { "/" } else { folder }, name))
 }

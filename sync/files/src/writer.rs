@@ -84,6 +84,16 @@ impl Destination {
         parameter.require("fileName").parse(|name| check_name(name).map(|()| name.to_owned()))
     }
 
+    /// Reads `suffix`, which follows the UUID in a file's name.
+    pub fn suffix(parameter: &Param<'_>) -> String {
+        // `owns` looks for the last `__`.
+        let check = |suffix: &str| match suffix.contains(['/', '\0']) || suffix.contains("__") {
+            true => Err(message!("files-bad-suffix")),
+            false => Ok(suffix.to_owned()),
+        };
+        parameter.get("suffix").parse(check).unwrap_or_default()
+    }
+
     /// Of the folder's entries, those that the load takes away.
     fn replaced(&self, mut entries: Vec<Entry>) -> Result<Vec<Entry>> {
         entries.retain(|entry| match self.mode {

@@ -36,7 +36,8 @@ pub(crate) fn configure(parameter: &Param) -> Option<Box<dyn Reader>> {
     let patterns = parameter.require("path").items().iter().filter_map(absolute_path).collect();
     let may_be_empty = parameter.get("successOnNoFile").boolean().unwrap_or(false);
     let min_part_bytes = FolderReader::min_part_bytes(parameter);
-    let (format, convention) = (format(parameter)?, Convention::Hadoop);
+    let (format, convention) =
+        (format(parameter, &parameter.require("fileType"))?, Convention::Hadoop);
     Some(Box::new(FolderReader {
         fs: fs?,
         patterns,
@@ -47,8 +48,8 @@ pub(crate) fn configure(parameter: &Param) -> Option<Box<dyn Reader>> {
     }))
 }
 
-fn format(parameter: &Param) -> Option<Arc<dyn InputFormat>> {
-    let file_type = parameter.require("fileType").choice(&[
+pub(crate) fn format(parameter: &Param, key: &Param) -> Option<Arc<dyn InputFormat>> {
+    let file_type = key.choice(&[
         ("text", FileType::Text(Flavor::Hive)),
         ("csv", FileType::Text(Flavor::Csv)),
         ("orc", FileType::Orc),
@@ -70,6 +71,6 @@ fn format(parameter: &Param) -> Option<Arc<dyn InputFormat>> {
             Arc::new(ColumnarInput::configure(parameter, format)?)
         }
         #[cfg(not(feature = "orc-parquet"))]
-        FileType::Orc | FileType::Parquet => return crate::refuse_file_type(parameter),
+        FileType::Orc | FileType::Parquet => return crate::refuse_file_type(parameter, key),
     })
 }

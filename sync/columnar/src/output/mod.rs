@@ -8,7 +8,7 @@ mod format;
 use std::sync::Arc;
 
 use dagferry_base::message;
-use dagferry_files::{Destination, FolderWriter, Stores, WriteMode};
+use dagferry_files::{Destination, FileFormat, FolderWriter, Stores, WriteMode};
 use dagferry_sync_core::delimited::{Dialect, Protection};
 #[cfg(feature = "orc-parquet")]
 use dagferry_sync_core::value::{Calendar, TimestampDialect};
@@ -25,8 +25,7 @@ pub(crate) fn configure(parameter: &Param) -> Option<Box<dyn Writer>> {
     let file_name = file_name(parameter);
     let mode = WriteMode::configure(parameter);
     let max_file_bytes = max_file_bytes(parameter);
-    let columns = columns(&parameter.require("column"));
-    let storage = storage(parameter);
+    let format = format(parameter, &parameter.require("fileType"));
 
     let destination = Destination {
         folder: folder?,
@@ -35,8 +34,13 @@ pub(crate) fn configure(parameter: &Param) -> Option<Box<dyn Writer>> {
         max_file_bytes: Some(max_file_bytes),
         keep_empty_files: false,
     };
-    let format = TableFormat { columns: columns?.into(), storage: storage? };
-    Some(Box::new(FolderWriter::new(file_system?, destination, Arc::new(format))))
+    Some(Box::new(FolderWriter::new(file_system?, destination, format?)))
+}
+
+/// `key` names the file type.
+pub(crate) fn format(parameter: &Param, key: &Param) -> Option<Arc<dyn FileFormat>> {
+    let (columns, storage) = (columns(&parameter.require("column")), storage(parameter, key));
+    Some(Arc::new(TableFormat { columns: columns?.into(), storage: storage? }))
 }
 
 /// The size at which a task goes on in a new file.
@@ -70,8 +74,8 @@ fn columns(list: &Param) -> Option<Vec<HiveColumn>> {
     columns.collect::<Vec<_>>().into_iter().collect()
 }
 
-fn storage(parameter: &Param) -> Option<Storage> {
-    let file_type = parameter.require("fileType").choice(&StoredAs::NAMES);
+fn storage(parameter: &Param, key: &Param) -> Option<Storage> {
+    let file_type = key.choice(&StoredAs::NAMES);
     let compress = parameter.get("compress");
     let codec = compress.non_blank();
     #[cfg_attr(not(feature = "orc-parquet"), expect(unused_variables))]
@@ -100,7 +104,7 @@ fn storage(parameter: &Param) -> Option<Storage> {
             if given_null.is_some() { text } else { text.map(Storage::keeping_null_apart) }
         }
         #[cfg(not(feature = "orc-parquet"))]
-        StoredAs::Orc | StoredAs::Parquet => return crate::refuse_file_type(parameter),
+        StoredAs::Orc | StoredAs::Parquet => return crate::refuse_file_type(parameter, key),
         #[cfg(feature = "orc-parquet")]
         StoredAs::Orc => Storage::orc(codec.as_deref(), Calendar::Gregorian),
         #[cfg(feature = "orc-parquet")]

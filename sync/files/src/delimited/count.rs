@@ -17,7 +17,8 @@ pub(super) fn rows(
     name: &str,
 ) -> Result<Option<u64>> {
     let dialect = format.encoder.dialect();
-    let has_other_codec = COMPRESSED.iter().any(|it| name.ends_with(it) && *it != format.extension);
+    let has_other_codec =
+        COMPRESSED.iter().any(|it| name.ends_with(it) && !format.extension.ends_with(it));
     let is_utf_16 = !format.encoder.byte_order_mark().is_empty();
     if has_other_codec || is_utf_16 || !dialect.line.ends_with('\n') {
         return Ok(None);

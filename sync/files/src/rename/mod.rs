@@ -1,6 +1,6 @@
 //! The publisher for stores that can rename.
 
-mod repair;
+mod journal;
 mod staging;
 
 use std::io;
@@ -29,6 +29,6 @@ impl Publisher for RenamePublisher {
     }
 
     fn list_published(&self, fs: &dyn FileSystem, folder: &str) -> io::Result<Option<Vec<Entry>>> {
-        repair::list_published(fs, folder)
+        journal::list_published(fs, folder)
     }
 }

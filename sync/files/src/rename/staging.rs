@@ -9,15 +9,15 @@
 //! ```
 
 use std::collections::BTreeSet;
+use std::io;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
-use std::{io, thread};
 
 use dagferry_base::{ToMessage, message};
 use dagferry_sync_core::pipeline::lock;
 use dagferry_sync_core::{Context, Error, Result};
 
-use super::repair::{self, JOURNAL, OLD};
+use super::journal::{self, OLD, recover};
+use crate::staging_folder::{self, JOURNAL, repair};
 use crate::{Entry, FileSystem, FileWrite, Lock, Operation, Replaced, Staging, join, split};
 
 const NEW: &str = "new";
@@ -55,7 +55,7 @@ impl Staging for StagingFolder {
         if self.publish_as_new_folder()? {
             return Ok(());
         }
-        let folder_lock = repair::repair(&*self.fs, &self.target, job)?;
+        let folder_lock = repair(&*self.fs, &self.target, &recover(&*self.fs, &self.target), job)?;
         // A journal must lie in the folder that it is about, where the next load will look.
         let root = join(&self.target, &self.name);
         if !self.missing.is_empty() {
@@ -76,7 +76,7 @@ impl Staging for StagingFolder {
             Err(error) => Err(error),
         };
         let Err(error) = published else { return Ok(()) };
-        match repair::roll_back(&*self.fs, &self.target, &root, &self.names()) {
+        match journal::roll_back(&*self.fs, &self.target, &root, &self.names()) {
             Ok(()) => Err(error),
             Err(_) => Err(self.outcome_unknown(&error)),
         }
@@ -103,10 +103,10 @@ impl StagingFolder {
         let (parent_folder, missing) =
             nearest_folder(&*fs, target).map_err(Operation::Write.failed(&*fs, target))?;
         if missing.is_empty() {
-            repair::repair_parent(&*fs, target, job);
+            journal::repair_parent(&*fs, target, job);
         }
-        let _folder_lock = repair::repair(&*fs, &parent_folder, job)?;
-        let name = repair::staging_name();
+        let _folder_lock = repair(&*fs, &parent_folder, &recover(&*fs, &parent_folder), job)?;
+        let name = staging_folder::new_name();
         let root = join(&parent_folder, &name);
         let files = missing.iter().fold(join(&root, NEW), |path, name| join(&path, name));
         let claim = fs.create_folder(&files).and_then(|()| fs.try_lock(&root));
@@ -150,20 +150,12 @@ impl StagingFolder {
         Ok(false)
     }
 
-    /// Puts the journal in place. With no lock it is also the claim on the target: of two loads
-    /// that write theirs at once, at least one sees the other's, and steps back.
+    /// Puts the journal in place. With no lock it is also the claim on the target.
     fn claim_target(&self, root: &str, folder_lock: &Lock, job: &Context) -> Result<()> {
-        let (fs, failed) = (&*self.fs, self.failed(Operation::Publish));
-        loop {
-            self.write_journal(root).map_err(&failed)?;
-            if matches!(folder_lock, Lock::Held(_))
-                || !repair::has_other_journal(fs, &self.target, &self.name).map_err(&failed)?
-            {
-                return Ok(());
-            }
-            fs.remove(&join(root, JOURNAL)).map_err(&failed)?;
-            thread::sleep(Duration::from_millis(fastrand::u64(..200)));
-            repair::repair(fs, &self.target, job)?;
+        let (fs, write) = (&*self.fs, || self.write_journal(root));
+        match folder_lock {
+            Lock::Held(_) => write().map_err(self.failed(Operation::Publish)),
+            _ => staging_folder::claim(fs, root, &write, &recover(fs, &self.target), job),
         }
     }
 

@@ -1,14 +1,48 @@
+//! Text files as DataX's `txtfile`, `ftp` and `oss` plugins describe them.
+
 use std::sync::Arc;
 
 use dagferry_base::message;
-use dagferry_files::delimited::TextOutput;
-use dagferry_files::{Compression, Destination, FileFormat, FolderWriter, Local, WriteMode};
 use dagferry_sync_core::delimited::{Dialect, Encoder, Protection};
 use dagferry_sync_core::value::{Bytes, Formats};
-use dagferry_sync_core::{Param, Writer};
+use dagferry_sync_core::{Output, Param, Result};
 use encoding_rs::UTF_8;
 
-use super::inserts::Inserts;
+use crate::delimited::{Flavor, TextInput, TextOutput};
+use crate::inserts::Inserts;
+use crate::{Compression, FileDecoder, FileFormat, FileRead, InputFormat, Parts, read_members};
+
+/// Reads the keys of `txtfilereader`'s format.
+pub fn text_input(parameter: &Param<'_>) -> Option<Arc<dyn InputFormat>> {
+    let compression = parameter.get("compress").choice(&[
+        ("gzip", Some(Compression::Gzip)),
+        ("bzip2", Some(Compression::Bzip2)),
+        ("zip", Some(Compression::Zip)),
+        ("none", None),
+    ]);
+    let input = Arc::new(TextInput::configure(parameter, Flavor::Csv)?);
+    Some(Arc::new(CsvFiles { input, compression: compression.flatten() }))
+}
+
+struct CsvFiles {
+    input: Arc<TextInput>,
+    compression: Option<Compression>,
+}
+
+impl FileDecoder for CsvFiles {
+    fn read(&self, file: Box<dyn FileRead>, path: &str, output: &mut Output) -> Result<()> {
+        read_members(file, path, self.compression, &mut |text, name| {
+            self.input.read(text, name, output)
+        })
+    }
+
+    fn divide(&self, file: Box<dyn FileRead>, path: &str, count: u64) -> Result<Parts> {
+        match self.compression {
+            None => self.input.divide(file, path, count),
+            Some(_) => Ok(Vec::new()),
+        }
+    }
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Format {
@@ -17,22 +51,8 @@ enum Format {
     Sql,
 }
 
-pub(super) fn configure(parameter: &Param<'_>) -> Option<Box<dyn Writer>> {
-    let folder = dagferry_files::local_path(&parameter.require("path"));
-    let (file_name, mode) = (Destination::file_name(parameter), WriteMode::configure(parameter));
-    let format = format(parameter);
-    let destination = Destination {
-        folder: folder?,
-        file_name: file_name?,
-        mode: mode?,
-        max_file_bytes: None,
-        keep_empty_files: true,
-    };
-    Some(Box::new(FolderWriter::new(Arc::new(Local), destination, format?)))
-}
-
-fn format(parameter: &Param<'_>) -> Option<Arc<dyn FileFormat>> {
-    parameter.ignore(&["suffix"]);
+/// Reads the keys of `txtfilewriter`'s formats. The names of its files end in `extension`.
+pub fn text_output(parameter: &Param<'_>, extension: String) -> Option<Arc<dyn FileFormat>> {
     let kinds = [("text", Format::Text), ("csv", Format::Csv), ("sql", Format::Sql)];
     let format = parameter.get("fileFormat").choice(&kinds).unwrap_or(Format::Text);
     let compressions =
@@ -67,9 +87,9 @@ fn format(parameter: &Param<'_>) -> Option<Arc<dyn FileFormat>> {
         if encoding != UTF_8 {
             parameter.get("encoding").fault(message!("txtfile-sql-encoding"));
         }
-        return Some(Arc::new(Inserts::configure(parameter, formats, compression)?));
+        return Some(Arc::new(Inserts::configure(parameter, formats, compression, extension)?));
     }
     let encoder = Encoder::new(dialect, formats, encoding);
     let encoder = if null.is_some() { encoder } else { encoder.keeping_null_apart() };
-    Some(Arc::new(TextOutput { encoder, compression, header, extension: String::new() }))
+    Some(Arc::new(TextOutput { encoder, compression, header, extension }))
 }

@@ -1,20 +1,24 @@
-//! Clears away the staging folders of dead loads, and undoes a publish that died half way.
+//! The hidden folders in which loads keep their work: whose they are, when their load is dead, and
+//! how loads take turns to publish. What a folder holds, and how it is repaired, is up to the
+//! [`Publisher`](crate::Publisher).
 
 use std::collections::BTreeSet;
-use std::io;
+use std::io::ErrorKind::{NotFound, PermissionDenied};
 use std::time::{Duration, Instant, SystemTime};
+use std::{io, thread};
 
 use dagferry_base::{ToMessage, message};
 use dagferry_sync_core::{Context, Error, Result};
 use md5::{Digest, Md5};
 use rustix::io::Errno;
 use rustix::process::{Pid, test_kill_process};
+use serde::de::DeserializeOwned;
 
 use crate::{Entry, FileSystem, Lock, Operation, join, split};
 
 const PREFIX: &str = ".dagferry-";
-pub(super) const OLD: &str = "old";
-pub(super) const JOURNAL: &str = "journal";
+/// The file that a staging folder has only while its load changes the target.
+pub const JOURNAL: &str = "journal";
 
 /// How long to wait for another load to finish publishing.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(30);
@@ -27,7 +31,11 @@ const MAX_LISTINGS: usize = 5;
 const MAX_IDLE_WHILE_WRITING: Duration = Duration::from_secs(24 * 3600);
 const MAX_IDLE_WHILE_PUBLISHING: Duration = Duration::from_secs(600);
 
-pub(super) fn staging_name() -> String {
+/// Ends the work of the dead load with this staging folder, and removes its journal. It is given the
+/// target's entries, and gives true if it undid a publish.
+pub type Recover<'a> = &'a dyn Fn(&str, &[Entry]) -> io::Result<bool>;
+
+pub fn new_name() -> String {
     format!("{PREFIX}{}-{}-{}", this_host(), std::process::id(), uuid::Uuid::new_v4().simple())
 }
 
@@ -39,7 +47,12 @@ fn this_host() -> String {
 }
 
 /// Locks the folder, and repairs it. Other loads wait until the lock is dropped.
-pub(super) fn repair(fs: &dyn FileSystem, folder: &str, job: &Context) -> Result<Lock> {
+pub fn repair(
+    fs: &dyn FileSystem,
+    folder: &str,
+    recover: Recover<'_>,
+    job: &Context,
+) -> Result<Lock> {
     let failed = Operation::Repair.failed(fs, folder);
     let start = Instant::now();
     loop {
@@ -50,7 +63,7 @@ pub(super) fn repair(fs: &dyn FileSystem, folder: &str, job: &Context) -> Result
         // A script may hold the folder's lock for its own ends, as `flock DIR` does.
         let overdue = start.elapsed() > LOCK_TIMEOUT;
         if overdue || !matches!(folder_lock, Lock::Busy) {
-            if remove_dead_staging(fs, folder, job).map_err(&failed)? {
+            if remove_dead(fs, folder, recover, job).map_err(&failed)? {
                 return Ok(folder_lock);
             }
             if overdue {
@@ -58,37 +71,53 @@ pub(super) fn repair(fs: &dyn FileSystem, folder: &str, job: &Context) -> Result
             }
         }
         job.check_cancelled()?;
-        std::thread::sleep(POLL_INTERVAL);
+        thread::sleep(POLL_INTERVAL);
     }
 }
 
-/// A load that died before its target existed left its staging folder one level up.
-pub(super) fn repair_parent(fs: &dyn FileSystem, target: &str, job: &Context) {
-    let Some((parent, _)) = split(target) else { return };
-    let removed = fs.try_lock(parent).and_then(|folder_lock| match folder_lock {
-        Lock::Busy => Ok(false),
-        _ => remove_dead_staging(fs, parent, job),
-    });
-    if let Err(error) = removed {
-        job.debug(Operation::Repair.failed(fs, parent)(error).to_message());
+/// Puts the journal of the staging folder `root` in place, as its claim on the target. Of two loads
+/// that write theirs at once, at least one sees the other's, and steps back.
+pub fn claim(
+    fs: &dyn FileSystem,
+    root: &str,
+    write_journal: &dyn Fn() -> io::Result<()>,
+    recover: Recover<'_>,
+    job: &Context,
+) -> Result<()> {
+    let (target, own) = split(root).unwrap_or_default();
+    let failed = Operation::Publish.failed(fs, target);
+    loop {
+        write_journal().map_err(&failed)?;
+        if !has_other_journal(fs, target, own).map_err(&failed)? {
+            return Ok(());
+        }
+        fs.remove(&join(root, JOURNAL)).map_err(&failed)?;
+        thread::sleep(Duration::from_millis(fastrand::u64(..200)));
+        repair(fs, target, recover, job)?;
     }
 }
 
-/// The folder's entries, unless a load is half way through publishing there.
-pub(super) fn list_published(fs: &dyn FileSystem, folder: &str) -> io::Result<Option<Vec<Entry>>> {
+/// The folder's entries for a reader. `view` is given a staging folder and the entries; it may take
+/// some out, and gives false if they cannot be read now.
+pub fn list_published(
+    fs: &dyn FileSystem,
+    folder: &str,
+    view: &dyn Fn(&str, &mut Vec<Entry>) -> io::Result<bool>,
+) -> io::Result<Option<Vec<Entry>>> {
     let mut before = None;
     for _ in 0..MAX_LISTINGS {
-        let entries = fs.list(folder)?;
-        if !entries.iter().any(is_staging) {
-            return Ok(Some(entries));
-        }
-        if is_half_published(fs, folder, &entries)? {
-            break;
+        let mut entries = fs.list(folder)?;
+        let staging = entries.iter().filter(|entry| is_staging(entry));
+        let roots: Vec<_> = staging.map(|entry| join(folder, &entry.name)).collect();
+        for root in &roots {
+            if !view(root, &mut entries)? {
+                return Ok(None);
+            }
         }
         // A publish may have ended between the listing and the look for its journal.
         let names = entries.iter().map(|entry| &entry.name).filter(|name| !name.starts_with('.'));
         let names = Some(names.cloned().collect::<BTreeSet<_>>());
-        if names == before {
+        if roots.is_empty() || names == before {
             return Ok(Some(entries));
         }
         before = names;
@@ -96,49 +125,55 @@ pub(super) fn list_published(fs: &dyn FileSystem, folder: &str) -> io::Result<Op
     Ok(None)
 }
 
-/// Whether any staging folder but `own` has a journal.
-pub(super) fn has_other_journal(fs: &dyn FileSystem, folder: &str, own: &str) -> io::Result<bool> {
-    let is_other = |entry: &&Entry| is_staging(entry) && entry.name != own;
-    Ok(fs.list(folder)?.iter().filter(is_other).any(|it| has_journal(fs, &join(folder, &it.name))))
+/// The journal of the staging folder `root`. The `names` in it must be those of the target's entries.
+pub fn read_journal<T: DeserializeOwned>(
+    fs: &dyn FileSystem,
+    root: &str,
+    names: impl FnOnce(&T) -> Vec<&String>,
+) -> io::Result<Option<T>> {
+    let path = join(root, JOURNAL);
+    let opened = fs.status(&path).and_then(|entry| entry.map(|_| fs.open(&path)).transpose());
+    let file = match opened {
+        Ok(Some(file)) => file,
+        Ok(None) => return Ok(None),
+        Err(error) if error.kind() == NotFound => return Ok(None),
+        Err(error) => return Err(error),
+    };
+    let journal = serde_json::from_reader(io::BufReader::new(file))?;
+    let is_foreign = |name: &String| {
+        matches!(&name[..], "" | "." | "..") || name.starts_with(PREFIX) || name.contains('/')
+    };
+    if names(&journal).into_iter().any(is_foreign) {
+        return Err(io::Error::other(
+            message!("files-journal-damaged", url = fs.url(&path)).local(),
+        ));
+    }
+    Ok(Some(journal))
 }
 
-fn has_journal(fs: &dyn FileSystem, root: &str) -> bool {
-    matches!(fs.status(&join(root, JOURNAL)), Ok(Some(_)))
-}
-
-fn is_half_published(fs: &dyn FileSystem, folder: &str, entries: &[Entry]) -> io::Result<bool> {
-    for staging in entries.iter().filter(|entry| is_staging(entry)) {
-        if let Some(names) = journal(fs, &join(folder, &staging.name))?
-            && !all_arrived(&names, entries)
-        {
+fn has_other_journal(fs: &dyn FileSystem, folder: &str, own: &str) -> io::Result<bool> {
+    for other in fs.list(folder)?.iter().filter(|entry| is_staging(entry) && entry.name != own) {
+        if has_journal(fs, &join(folder, &other.name))? {
             return Ok(true);
         }
     }
     Ok(false)
 }
 
-/// Is idempotent, and can be interrupted at any point.
-pub(super) fn roll_back(
-    fs: &dyn FileSystem,
-    target: &str,
-    root: &str,
-    new: &[String],
-) -> io::Result<()> {
-    for name in new {
-        fs.remove(&join(target, name))?;
+fn has_journal(fs: &dyn FileSystem, root: &str) -> io::Result<bool> {
+    match fs.status(&join(root, JOURNAL)) {
+        Err(error) if error.kind() == PermissionDenied => Ok(false),
+        status => Ok(status?.is_some()),
     }
-    let old_folder = join(root, OLD);
-    if fs.status(&old_folder)?.is_some() {
-        for Entry { name, .. } in fs.list(&old_folder)? {
-            fs.rename(&join(&old_folder, &name), &join(target, &name))?;
-        }
-    }
-    fs.sync_folder(target)?;
-    fs.remove(&join(root, JOURNAL))
 }
 
 /// Gives false if a running load is publishing.
-fn remove_dead_staging(fs: &dyn FileSystem, folder: &str, job: &Context) -> io::Result<bool> {
+pub(crate) fn remove_dead(
+    fs: &dyn FileSystem,
+    folder: &str,
+    recover: Recover<'_>,
+    job: &Context,
+) -> io::Result<bool> {
     let entries = fs.list(folder)?;
     let mut is_idle = true;
     for staging in entries.iter().filter(|entry| is_staging(entry)) {
@@ -146,16 +181,11 @@ fn remove_dead_staging(fs: &dyn FileSystem, folder: &str, job: &Context) -> io::
         // What cannot be examined is another user's, or has just been removed by its owner.
         let dead = is_dead(fs, &root, staging).unwrap_or(false);
         if !dead {
-            is_idle &= !has_journal(fs, &root);
+            is_idle &= !has_journal(fs, &root)?;
             continue;
         }
-        match journal(fs, &root)? {
-            Some(names) if !all_arrived(&names, &entries) => {
-                roll_back(fs, folder, &root, &names)?;
-                job.warn(message!("files-publish-rolled-back").at(fs.url(folder)));
-            }
-            Some(_) => fs.remove(&join(&root, JOURNAL))?,
-            None => {}
+        if recover(&root, &entries)? {
+            job.warn(message!("files-publish-rolled-back").at(fs.url(folder)));
         }
         match fs.remove(&root) {
             Ok(()) => job.info(message!("files-staging-removed", url = fs.url(&root))),
@@ -169,40 +199,12 @@ fn is_staging(entry: &Entry) -> bool {
     entry.is_folder && owner(&entry.name).is_some()
 }
 
-/// The host and the process that `staging_name` wrote.
+/// The host and the process that `new_name` wrote.
 fn owner(name: &str) -> Option<(&str, Pid)> {
     let (host, rest) = name.strip_prefix(PREFIX)?.split_once('-')?;
     let (pid, id) = rest.split_once('-')?;
     uuid::Uuid::try_parse(id).ok()?;
     Some((host, Pid::from_raw(pid.parse().ok()?)?))
-}
-
-/// The old files leave before the new ones come, so then only the cleaning up was cut short.
-fn all_arrived(names: &[String], entries: &[Entry]) -> bool {
-    let arrived = entries.iter().filter(|entry| names.binary_search(&entry.name).is_ok());
-    !names.is_empty() && arrived.count() == names.len()
-}
-
-/// The new files' names, sorted.
-fn journal(fs: &dyn FileSystem, root: &str) -> io::Result<Option<Vec<String>>> {
-    let path = join(root, JOURNAL);
-    let opened = fs.status(&path).and_then(|entry| entry.map(|_| fs.open(&path)).transpose());
-    let file = match opened {
-        Ok(Some(file)) => file,
-        Ok(None) => return Ok(None),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-        Err(error) => return Err(error),
-    };
-    let names: Vec<String> = serde_json::from_reader(io::BufReader::new(file))?;
-    let is_foreign = |name: &String| {
-        matches!(&name[..], "" | "." | "..") || name.starts_with(PREFIX) || name.contains('/')
-    };
-    if names.iter().any(is_foreign) {
-        return Err(io::Error::other(
-            message!("files-journal-damaged", url = fs.url(&path)).local(),
-        ));
-    }
-    Ok(Some(names))
 }
 
 fn is_dead(fs: &dyn FileSystem, root: &str, staging: &Entry) -> io::Result<bool> {

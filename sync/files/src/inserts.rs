@@ -3,9 +3,10 @@
 use arrow_array::RecordBatch;
 use arrow_schema::DataType;
 use dagferry_base::{ToMessage, message};
-use dagferry_files::{Compression, FileEncoder, FileFormat, FileWrite, write_error};
 use dagferry_sync_core::value::{Booleans, Bytes, Formats, Rejected, TextFormatter, ValueError};
 use dagferry_sync_core::{Context, Error, Notice, Param, Result};
+
+use crate::{Compression, FileEncoder, FileFormat, FileWrite, write_error};
 
 #[derive(Clone)]
 pub(super) struct Inserts {
@@ -17,6 +18,7 @@ pub(super) struct Inserts {
     rows_per_commit: usize,
     formats: Formats,
     compression: Option<Compression>,
+    extension: String,
 }
 
 impl Inserts {
@@ -24,6 +26,7 @@ impl Inserts {
         parameter: &Param<'_>,
         formats: Formats,
         compression: Option<Compression>,
+        extension: String,
     ) -> Option<Self> {
         let table = parameter.require("table").non_blank();
         let quote = parameter.require("quoteChar").choice(&[("`", "`"), ("\"", "\"")]);
@@ -40,13 +43,14 @@ impl Inserts {
             rows_per_commit,
             formats: Formats { booleans: Booleans::Digits, binary: Bytes::Hex, ..formats },
             compression,
+            extension,
         })
     }
 }
 
 impl FileFormat for Inserts {
     fn extension(&self) -> String {
-        String::new()
+        self.extension.clone()
     }
 
     fn start(&self, file: Box<dyn FileWrite>, context: &Context) -> Result<Box<dyn FileEncoder>> {
