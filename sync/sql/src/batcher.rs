@@ -1,5 +1,7 @@
 //! From a driver's rows to Arrow batches.
 
+mod nanos;
+
 use std::mem;
 use std::sync::Arc;
 
@@ -9,11 +11,12 @@ use arrow_array::builder::{
     TimestampMicrosecondBuilder, UInt64Builder,
 };
 use arrow_array::{ArrayRef, RecordBatch};
-use arrow_schema::{DataType, Field, Schema, SchemaRef, TimeUnit};
+use arrow_schema::{ArrowError, DataType, Field, Schema, SchemaRef, TimeUnit};
 use dagferry_sync_core::value::parse;
 use dagferry_sync_core::{Error, Result, value};
 use encoding_rs::Encoding;
 
+use self::nanos::NanosBuilder;
 use super::Sink;
 
 /// One value, borrowed from the driver's buffer.
@@ -38,6 +41,8 @@ pub enum Cell<'a> {
     Timestamp(i64),
     /// The same on the source's clocks, which showed it twice. It is always a stray.
     RepeatedTime(i64),
+    /// Nanoseconds since 1970, for a column of that unit. They may need more than 64 bits.
+    Nanos(i128),
 }
 
 impl Cell<'_> {
@@ -57,6 +62,7 @@ impl Cell<'_> {
             Self::Time(_) => value::TIME_OF_DAY,
             Self::Timestamp(_) => value::WALL_CLOCK,
             Self::RepeatedTime(_) => value::repeated_time(),
+            Self::Nanos(_) => DataType::Timestamp(TimeUnit::Nanosecond, None),
         }
     }
 }
@@ -166,7 +172,7 @@ impl Batcher {
     }
 
     /// Takes the rows collected so far.
-    pub fn finish(&mut self) -> Result<Vec<RecordBatch>, arrow_schema::ArrowError> {
+    pub fn finish(&mut self) -> Result<Vec<RecordBatch>, ArrowError> {
         let rows = mem::take(&mut self.rows);
         self.bytes = 0;
         if rows == 0 {
@@ -178,13 +184,13 @@ impl Batcher {
             mem::replace(builder, next).finish()
         };
         let columns = self.builders.iter_mut().zip(self.schema.fields()).map(finish).collect();
-        let whole = RecordBatch::try_new(self.schema.clone(), columns)?;
+        let whole = batch_like(&self.schema, columns)?;
 
         let (mut batches, mut start) = (Vec::new(), 0);
         for strays in mem::take(&mut self.strays).chunk_by(|one, next| one.row == next.row) {
             let row = strays[0].row;
             let (mut fields, mut columns) =
-                (self.schema.fields().to_vec(), whole.slice(row, 1).columns().to_vec());
+                (whole.schema_ref().fields().to_vec(), whole.slice(row, 1).columns().to_vec());
             for RejectedCell { column, value, .. } in strays {
                 fields[*column] =
                     Field::new(fields[*column].name(), value.data_type().clone(), true).into();
@@ -200,6 +206,17 @@ impl Batcher {
     }
 }
 
+/// A column of nanoseconds may have taken another type.
+fn batch_like(schema: &SchemaRef, columns: Vec<ArrayRef>) -> Result<RecordBatch, ArrowError> {
+    let pairs = || schema.fields().iter().zip(&columns);
+    if pairs().all(|(field, column)| field.data_type() == column.data_type()) {
+        return RecordBatch::try_new(schema.clone(), columns);
+    }
+    let fields =
+        pairs().map(|(field, it)| Field::clone(field).with_data_type(it.data_type().clone()));
+    RecordBatch::try_new(Schema::new(fields.collect::<Vec<_>>()).into(), columns)
+}
+
 enum Builder {
     Null(NullBuilder),
     Bool(BooleanBuilder),
@@ -213,16 +230,28 @@ enum Builder {
     Date(Date32Builder),
     Time(Time64MicrosecondBuilder),
     Timestamp(TimestampMicrosecondBuilder),
+    Nanos(NanosBuilder),
 }
 
 /// Evaluates `$body` for the builder inside, whatever its type.
 macro_rules! with_inner {
     ($builder:expr, $inner:ident => $body:expr) => {
-        with_inner!($builder, $inner => $body; Null Bool Int UInt Float32 Float Decimal Text Bytes Date Time Timestamp)
+        with_inner!($builder, $inner => $body; Null Bool Int UInt Float32 Float Decimal Text Bytes Date Time Timestamp Nanos)
     };
     ($builder:expr, $inner:ident => $body:expr; $($variant:ident)*) => {
         match $builder { $(Builder::$variant($inner, ..) => $body,)* }
     };
+}
+
+/// What Arrow's builders and ours have in common.
+trait Finish {
+    fn finish(&mut self) -> ArrayRef;
+}
+
+impl<B: ArrayBuilder> Finish for B {
+    fn finish(&mut self) -> ArrayRef {
+        ArrayBuilder::finish(self)
+    }
 }
 
 impl Builder {
@@ -246,6 +275,9 @@ impl Builder {
             DataType::Timestamp(TimeUnit::Microsecond, _) => Self::Timestamp(
                 TimestampMicrosecondBuilder::with_capacity(rows).with_data_type(owned()),
             ),
+            DataType::Timestamp(TimeUnit::Nanosecond, ref zone) => {
+                Self::Nanos(NanosBuilder::new(rows, zone.clone()))
+            }
             _ => Self::Text(StringBuilder::with_capacity(rows, bytes)),
         }
     }
@@ -276,6 +308,7 @@ impl Builder {
             (Self::Timestamp(builder), Cell::Text(text)) => {
                 builder.append_value(parse::timestamp(text)?)
             }
+            (Self::Nanos(builder), Cell::Nanos(nanos)) => builder.append_value(nanos),
             _ => return None,
         }
         Some(())
@@ -291,6 +324,6 @@ impl Builder {
     }
 
     fn finish(mut self) -> ArrayRef {
-        with_inner!(&mut self, inner => ArrayBuilder::finish(inner))
+        with_inner!(&mut self, inner => Finish::finish(inner))
     }
 }

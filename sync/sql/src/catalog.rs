@@ -246,10 +246,11 @@ impl Dialect {
         }
     }
 
-    /// What ends a query that is to give only its first row.
+    /// What ends a query that has no `ORDER BY`, and is to give any one row.
     pub fn first_row(&self) -> String {
         match self.paging {
             Paging::LimitOffset => "LIMIT 1".to_owned(),
+            Paging::SortedOffsetFetch => format!("ORDER BY (SELECT NULL) {}", self.row_after(0)),
             _ => self.row_after(0),
         }
     }

@@ -17,8 +17,8 @@ use futures_util::future::BoxFuture;
 
 use super::key_syntax::StandardKeys;
 use super::{
-    Catalog, ChangeSource, Checks, Dialect, KeySyntax, Naming, Snapshots, SourceClock, Storage,
-    TableLocks, TimePartition, UpsertTarget, ValuePrinter,
+    Catalog, ChangeSource, Checks, Dialect, KeySyntax, Naming, Snapshots, SourceClock, StagedLoads,
+    Storage, TableLocks, TimePartition, UpsertTarget, ValuePrinter,
 };
 
 /// A database that can be connected to. It displays as its address, without a password.
@@ -46,6 +46,11 @@ pub trait Server: Display + Send + Sync {
 
     /// `None` if [`Step::Begin`] locks the whole database, or if it cannot be written.
     fn table_locks(&self) -> Option<&'static dyn TableLocks> {
+        None
+    }
+
+    /// Without it, a database that has no transactions is written only with `"commit": "batch"`.
+    fn staged_loads(&self) -> Option<&'static dyn StagedLoads> {
         None
     }
 
@@ -146,6 +151,11 @@ pub trait Connection: Any + Send {
         Ok(())
     }
 
+    /// From here on, queries see only the latest version of each row, where a table keeps several.
+    async fn hide_replaced_rows(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     /// Whether the last statement left a transaction open, which closing would roll back.
     async fn is_in_transaction(&mut self) -> Result<bool> {
         Ok(false)
@@ -184,6 +194,9 @@ pub trait Connection: Any + Send {
     }
 
     /// Writes what the table's [`Encoder`] made. After a refusal the caller undoes whatever was written.
+    ///
+    /// Where there are no transactions, a refusal must have written nothing. The rows may still be
+    /// on their way afterwards, until the next query or [`Step::Commit`].
     async fn insert(&mut self, _rows: Rows) -> Result<Result<(), Refusal>> {
         Err(read_only())
     }
@@ -345,6 +358,16 @@ pub enum Rows {
     /// For the time of the statement, each of the session's variables is set to some SQL.
     /// So many warnings are to be expected.
     WithSettings { rows: Box<Rows>, settings: Vec<(&'static str, String)>, warnings: usize },
+    /// In a form that only the driver knows.
+    Custom(Box<dyn Any + Send>),
+}
+
+impl Rows {
+    /// Gives a driver its own rows back.
+    pub fn downcast<T: Any>(self) -> Result<Box<T>> {
+        let own = if let Self::Custom(rows) = self { rows.downcast().ok() } else { None };
+        own.ok_or_else(|| Error::fatal(message!("sqlwriter-foreign-rows")))
+    }
 }
 
 /// Why some row, among those given, cannot be stored as it is.

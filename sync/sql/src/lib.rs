@@ -23,6 +23,7 @@ mod server_url;
 mod session;
 pub mod source_clock;
 mod sql;
+mod staged_loads;
 mod stall;
 mod table_list;
 mod tls;
@@ -60,13 +61,14 @@ pub use sql::{
     Backslash, Definition, Dialect, EscapedSql, Insertion, Paging, Syntax, Token, TokenKind,
     tab_separated, values_list,
 };
+pub use staged_loads::{StagedLoad, StagedLoads};
 pub use tls::tls_config;
 pub use upsert_target::UpsertTarget;
 pub use value_printer::{Normalization, ValueKind, ValuePrinter};
 pub use writer::{
-    Checked, Checks, ExpressionSql, GeneratedColumns, KeyPart, Keys, SharedSession, Storage,
-    TableTarget, TextCheck, TimePartition, WRITER_TEMPLATE, canonical_formats, check_scale,
-    decimal_type, float_loses_digits, json, table_writer, table_writer_with,
+    Checked, Checks, Conversion, ExpressionSql, GeneratedColumns, KeyPart, Keys, SharedSession,
+    Storage, TableTarget, TextCheck, TimePartition, WRITER_TEMPLATE, canonical_formats,
+    check_scale, decimal_type, float_loses_digits, json, table_writer, table_writer_with,
 };
 
 dagferry_base::catalog!("database");

@@ -140,6 +140,12 @@ impl Session {
         (self.connection as Box<dyn Any>).downcast().ok()
     }
 
+    /// Lets a driver's capabilities reach its own connection.
+    pub fn driver<C: Connection>(&mut self) -> Result<&mut C> {
+        let connection = (&mut *self.connection as &mut dyn Any).downcast_mut();
+        connection.ok_or_else(|| Error::internal(std::any::type_name::<C>()))
+    }
+
     pub async fn step(&mut self, step: Step) -> Result<()> {
         self.call_with(step.sql(), &StallTimer::default(), |it| it.step(step)).await
     }

@@ -15,7 +15,8 @@ use crate::Dialect;
 
 /// `None` if it cannot be parsed.
 pub(super) fn lineage(sql: &str, dialect: &Dialect, naming: &Naming) -> Option<Lineage> {
-    let own = dialect_from_str(dialect.name).and_then(|it| Parser::parse_sql(&*it, sql).ok());
+    let name = if dialect.syntax.go_batches { "mssql" } else { dialect.name };
+    let own = dialect_from_str(name).and_then(|it| Parser::parse_sql(&*it, sql).ok());
     let statements = own.or_else(|| Parser::parse_sql(&GenericDialect, sql).ok())?;
     let mut tables = Tables { naming, found: Lineage::default(), scopes: Vec::new() };
     let _ = statements.visit(&mut tables);

@@ -101,7 +101,7 @@ impl Keys<'_> {
             };
             // A key that does not survive being written as a literal could break the order.
             let probe = self.select("1", Some(&format!("{above} AND {key} = {bound}")));
-            if session.query(&format!("{probe} {}", dialect.row_after(0))).await?.rows.is_empty() {
+            if session.query(&format!("{probe} {}", dialect.first_row())).await?.rows.is_empty() {
                 break;
             }
             above = format!("{key} > {bound}");

@@ -173,7 +173,8 @@ impl Escaper<'_> {
         require(slots, Problem::Unspellable, |value| {
             let ends_the_name = !is_paired && value.contains(close);
             let confuses_server = has_variables && value.contains(['{', ';', '\n']);
-            !(value.contains('\0') || ends_the_name || confuses_server)
+            let escapes = self.dialect.syntax.escapes_in_names && value.contains('\\');
+            !(value.contains('\0') || ends_the_name || confuses_server || escapes)
         })?;
         slots.iter_mut().for_each(|slot| slot.value = slot.value.replace(close, &close.repeat(2)));
         Ok(())
@@ -192,7 +193,8 @@ impl Escaper<'_> {
             before.iter().nth_back(back).is_some_and(|token| token.is_any(words))
         };
         let is_code = follows(0, &["do", "execute", "immediate"])
-            || follows(0, &["from"]) && follows(2, &["prepare"]);
+            || follows(0, &["from"]) && follows(2, &["prepare"])
+            || self.dialect.syntax.go_batches && is_dynamic_t_sql(before);
         match text.as_bytes() {
             [b'$', ..] => {
                 let tag = text[1..].find('$').map_or(1, |end| end + 2);
@@ -290,12 +292,22 @@ impl Escaper<'_> {
                 slots.iter_mut().for_each(|slot| slot.value = escape_beside_variables(&slot.value));
                 return Ok(());
             }
+            Backslash::Fixed if self.dialect.backslash_escapes => r"\\".to_owned(),
             _ => r"\".to_owned(),
         };
         for slot in slots {
             slot.value = slot.value.replace(quote, &quote.repeat(2)).replace('\\', &backslash);
         }
         Ok(())
+    }
+}
+
+/// Whether the next string is the code of `EXEC (N'…')` or `sp_executesql N'…'`.
+fn is_dynamic_t_sql(before: &[Token<'_>]) -> bool {
+    let mut before = before.iter().rev().skip_while(|token| token.is_any(&["n"]));
+    match (before.next(), before.next()) {
+        (Some(last), Some(verb)) if last.text == "(" => verb.is_any(&["exec", "execute"]),
+        (last, _) => last.is_some_and(|last| last.is_any(&["sp_executesql"])),
     }
 }
 

@@ -44,6 +44,15 @@ impl Statement {
                 ("set", _) if mentions(&["autocommit"]) => Effect::Boundary,
                 ("set" | "use", _) | ("alter", "session") => Effect::Setting,
                 ("delete", _) => Effect::Delete,
+                ("truncate", _) if !dialect.has_transactions => Effect::Delete,
+                ("alter", "table") if !dialect.has_transactions && only_removes_rows(&tokens) => {
+                    Effect::Delete
+                }
+                // A whole batch, whose first words say nothing of the rest.
+                ("begin" | "commit", _) if dialect.syntax.go_batches && tokens.len() > 3 => {
+                    Effect::Schema
+                }
+                ("begin", "tran") => Effect::Boundary,
                 ("insert" | "update" | "replace" | "merge", _)
                 | ("create" | "drop", "temporary") => Effect::Write,
                 ("select" | "with" | "show", _) => Effect::Query,
@@ -79,7 +88,8 @@ impl Statement {
 
     pub(crate) fn is_undoable(&self, dialect: &Dialect) -> bool {
         match self.effect {
-            Effect::Setting | Effect::Delete | Effect::Write | Effect::Query => true,
+            Effect::Setting | Effect::Query => true,
+            Effect::Delete | Effect::Write => dialect.has_transactions,
             Effect::Schema => dialect.transactional_ddl,
             Effect::Boundary | Effect::Outside => false,
         }
@@ -87,6 +97,16 @@ impl Statement {
 
     pub(crate) fn empties(&self, dialect: &Dialect, table: &str) -> bool {
         self.emptied.as_ref().is_some_and(|emptied| dialect.names(emptied) == dialect.names(table))
+    }
+}
+
+/// Whether an `ALTER TABLE` begins with `DELETE` or `DROP PARTITION`.
+fn only_removes_rows(tokens: &[Token<'_>]) -> bool {
+    const COMMANDS: &[&str] = &["add", "clear", "delete", "drop", "modify", "rename", "update"];
+    match &tokens[tokens.iter().position(|token| token.is_any(COMMANDS)).unwrap_or(0)..] {
+        [verb, object, ..] if verb.is_any(&["drop"]) => object.is_any(&["partition"]),
+        [verb, ..] => verb.is_any(&["delete"]),
+        [] => false,
     }
 }
 

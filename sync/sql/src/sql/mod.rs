@@ -28,6 +28,8 @@ pub struct Dialect {
     /// A backslash in a string protects the next character.
     pub backslash_escapes: bool,
     pub syntax: Syntax,
+    /// If not, see [`StagedLoads`](crate::StagedLoads).
+    pub has_transactions: bool,
     /// TRUNCATE, CREATE and the like can be rolled back.
     pub transactional_ddl: bool,
     /// A writer can lock readers out of the whole database.
@@ -51,6 +53,14 @@ pub struct Syntax {
     /// `/*! code */`
     pub executable_comments: bool,
     pub nested_comments: bool,
+    /// What begins a comment up to the end of the line, besides `--`.
+    pub line_comments: &'static [&'static str],
+    /// A backslash protects the next character in a quoted name too.
+    pub escapes_in_names: bool,
+    /// Only `N'text'` keeps every character.
+    pub national_literals: bool,
+    /// T-SQL: a line with just `GO` ends a batch of statements.
+    pub go_batches: bool,
     /// `$tag$text$tag$`
     pub dollar_quotes: bool,
     /// `q'[text]'`
@@ -73,6 +83,10 @@ impl Syntax {
         hash_comments: false,
         executable_comments: false,
         nested_comments: false,
+        line_comments: &[],
+        escapes_in_names: false,
+        national_literals: false,
+        go_batches: false,
         dollar_quotes: false,
         q_quotes: false,
         delimiter_command: false,
@@ -99,6 +113,8 @@ pub enum Backslash {
 pub enum Paging {
     LimitOffset,
     OffsetFetch,
+    /// The same, but only after an `ORDER BY`.
+    SortedOffsetFetch,
     None,
 }
 
@@ -109,6 +125,7 @@ impl Dialect {
         identifier_quotes: &[(b'"', b'"')],
         backslash_escapes: false,
         syntax: Syntax::STANDARD,
+        has_transactions: true,
         transactional_ddl: false,
         single_writer: false,
         paging: Paging::LimitOffset,
@@ -134,6 +151,7 @@ impl Dialect {
     pub fn identifier(&self, name: &str) -> String {
         let (open, close) = self.identifier_quotes.first().copied().unwrap_or((b'"', b'"'));
         let (open, close) = (char::from(open), char::from(close));
+        let name = if self.syntax.escapes_in_names { &name.replace('\\', r"\\") } else { name };
         format!("{open}{}{close}", name.replace(close, &format!("{close}{close}")))
     }
 
@@ -163,6 +181,9 @@ impl Dialect {
             Backslash::InHex => false,
             _ => self.backslash_escapes,
         };
+        if self.syntax.national_literals && !text.is_ascii() {
+            out.push('N');
+        }
         out.push('\'');
         for piece in text.split_inclusive(['\'', '\\']) {
             match piece.as_bytes().last() {
@@ -177,10 +198,12 @@ impl Dialect {
         out.push('\'');
     }
 
-    /// What ends a query that is to give just one row, after so many others.
+    /// What ends a sorted query that is to give just one row, after so many others.
     pub fn row_after(&self, skipped: impl std::fmt::Display) -> String {
         match self.paging {
-            Paging::OffsetFetch => format!("OFFSET {skipped} ROWS FETCH NEXT 1 ROWS ONLY"),
+            Paging::OffsetFetch | Paging::SortedOffsetFetch => {
+                format!("OFFSET {skipped} ROWS FETCH NEXT 1 ROWS ONLY")
+            }
             _ => format!("LIMIT 1 OFFSET {skipped}"),
         }
     }

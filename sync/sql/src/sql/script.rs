@@ -8,9 +8,40 @@ const PL_SQL_UNITS: &[&str] = &["trigger", "procedure", "function", "package", "
 /// After one of these, a CREATE is known not to make a routine, whatever its columns are called.
 const OTHER_OBJECTS: &[&str] = &["table", "view", "index", "as"];
 
+/// T-SQL with one of these has variables or blocks, so its semicolons do not end what is sent.
+const BATCH_WORDS: &[&str] = &[
+    "declare",
+    "begin",
+    "if",
+    "while",
+    "goto",
+    "return",
+    "proc",
+    "procedure",
+    "function",
+    "trigger",
+];
+
 impl Dialect {
     /// The statements of a script, without their separators and the line comments around them.
     pub fn statements<'a>(&self, script: &'a str) -> Vec<&'a str> {
+        if !self.syntax.go_batches {
+            return self.split(script);
+        }
+        let is_go = |it: &Token<'_>| it.is_any(&["go"]) && is_alone_on_its_line(script, it);
+        let separators = self.tokens(script).filter(is_go).map(|go| (go.start, go.end()));
+        let (mut statements, mut start) = (Vec::new(), 0);
+        for (end, next) in separators.chain([(script.len(), 0)]) {
+            let batch = &script[std::mem::replace(&mut start, next)..end];
+            match self.code(batch).any(|token| token.is_any(BATCH_WORDS)) {
+                true => statements.push(batch.trim_start_matches('\u{feff}').trim()),
+                false => statements.extend(self.split(batch)),
+            }
+        }
+        statements
+    }
+
+    fn split<'a>(&self, script: &'a str) -> Vec<&'a str> {
         let mut statements = Vec::new();
         let mut current = Current::default();
         let mut delimiter = ";";
@@ -64,7 +95,8 @@ fn find_delimiter(script: &str, token: &Token<'_>, delimiter: &str) -> Option<us
 fn is_alone_on_its_line(script: &str, token: &Token<'_>) -> bool {
     let before = script[..token.start].trim_end_matches([' ', '\t']);
     let after = script[token.end()..].trim_start_matches([' ', '\t', '\r']);
-    before.ends_with('\n') && (after.is_empty() || after.starts_with('\n'))
+    before.ends_with('\n')
+        && (after.is_empty() || after.starts_with('\n') || after.starts_with("--"))
 }
 
 /// The statement being read.
@@ -200,6 +232,17 @@ mod tests {
         assert_eq!(
             ORACLE.statements(script),
             ["begin a; end;", "create or replace package p as x int; end;", "commit"]
+        );
+    }
+
+    #[test]
+    fn go_ends_a_batch_and_variables_keep_it_whole() {
+        let syntax = Syntax { go_batches: true, ..Syntax::STANDARD };
+        let script =
+            "select 1 go; select '\ngo\n'\r\n GO -- next\r\ndeclare @a int; select @a;\ngo";
+        assert_eq!(
+            Dialect { syntax, ..Dialect::STANDARD }.statements(script),
+            ["select 1 go", "select '\ngo\n'", "-- next\r\ndeclare @a int; select @a;"]
         );
     }
 

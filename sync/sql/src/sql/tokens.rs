@@ -117,7 +117,7 @@ impl Tokens<'_> {
             // There `1--1` is 2.
             (true, [b'-', b'-', next, ..]) => next.is_ascii_whitespace(),
             (true, [b'#', ..]) | (_, [b'-', b'-', ..]) => true,
-            _ => false,
+            _ => self.dialect.syntax.line_comments.iter().any(|mark| rest.starts_with(mark)),
         }
     }
 
@@ -126,7 +126,7 @@ impl Tokens<'_> {
         let bytes = rest.as_bytes();
         let first = *bytes.first()?;
         if let Some(&(_, close)) = identifier_quotes.iter().find(|(open, _)| *open == first) {
-            return Some((Kind::QuotedName, quoted(bytes, close, false)));
+            return Some((Kind::QuotedName, quoted(bytes, close, syntax.escapes_in_names)));
         }
         Some(match bytes {
             [b'\'' | b'"', ..] => (Kind::String, quoted(bytes, first, backslash_escapes)),

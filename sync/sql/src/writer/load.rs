@@ -16,11 +16,13 @@ use super::plan::Plan;
 use super::pre_sql;
 use super::task::{Route, Task};
 use crate::sql::{Effect, Statement};
-use crate::{Purpose, Session, Staging, Step, Table, WriteMode, job_zone};
+use crate::{Purpose, Session, StagedLoad, Staging, Step, Table, WriteMode, job_zone};
 
 enum Method {
     Transaction,
     Swap(Staging),
+    /// One for each of the destination's targets, as far as they have been made.
+    Staged(Vec<Box<dyn StagedLoad>>),
     Batches,
 }
 
@@ -32,7 +34,7 @@ pub(super) struct Load {
     tables: Vec<Arc<Table>>,
     method: Method,
     reads_itself: bool,
-    pub(super) removed: RemovedRows,
+    removed: RemovedRows,
     deferred_indexes: Option<Arc<DeferredIndexes>>,
 }
 
@@ -107,6 +109,50 @@ impl Load {
         table.has_unique_key && self.config.mode != WriteMode::Insert
     }
 
+    pub(super) fn is_atomic(&self) -> bool {
+        match &self.method {
+            Method::Transaction | Method::Swap(_) => true,
+            Method::Staged(loads) => matches!(&loads[..], [only] if only.is_atomic()),
+            Method::Batches => false,
+        }
+    }
+
+    pub(super) async fn replaced_rows(&self) -> Result<Option<u64>> {
+        let Method::Staged(loads) = &self.method else { return Ok(self.removed.total()) };
+        let count = async |session: &mut Session| {
+            let mut counts = Vec::new();
+            for load in loads {
+                counts.push(load.replaced_rows(session).await?);
+            }
+            Ok(counts.into_iter().sum())
+        };
+        self.session.control.with(count).await
+    }
+
+    /// Makes the staging tables, if the database has no transactions. Nothing visible changes.
+    pub(super) async fn stage(&mut self, job: &Context) -> Result<()> {
+        let Self { destination, config, session, tables, method, .. } = self;
+        let offered = destination.database.0.staged_loads();
+        let Some(offered) = offered.filter(|_| config.commit != Commit::Batch) else {
+            return Ok(());
+        };
+        let mut loads = Vec::new();
+        let staging = session.control.with(async |session| {
+            for (plan, table) in destination.targets.iter().zip(tables) {
+                let load = pre_sql::stage(plan, &config.columns, offered, session, job).await;
+                let load = load.map_err(|error| plan.place(error))?;
+                let staging = load.table().to_owned();
+                loads.push(load);
+                job.info(message!("sqlwriter-staging-rows", staging, table = plan.table));
+                *table = Arc::new(inspect(session, &staging, config).await?);
+            }
+            job_zone::add_target(session, job).await
+        });
+        let staged = staging.await;
+        *method = Method::Staged(loads);
+        staged
+    }
+
     pub(super) async fn begin(
         &mut self,
         is_only_table: bool,
@@ -115,6 +161,9 @@ impl Load {
         job: &Context,
     ) -> Result<()> {
         let Self { destination, config, session, tables, method, removed, .. } = self;
+        if matches!(method, Method::Staged(_)) {
+            return Ok(());
+        }
         let first = &destination.targets[0];
         let may_swap = is_only_table
             && config.commit == Commit::Atomic
@@ -233,6 +282,7 @@ impl Load {
                 let committed = match &self.method {
                     Method::Transaction => session.step(Step::Commit).await,
                     Method::Swap(staging) => session.call(|it| it.swap(staging)).await,
+                    Method::Staged(loads) => return publish(loads, session).await,
                     Method::Batches => Ok(()),
                 };
                 match committed {
@@ -277,28 +327,35 @@ impl Load {
     }
 
     async fn drop_staging(&self, job: &Context) {
-        let Method::Swap(staging) = &self.method else { return };
-        let dropped = match self
-            .session
-            .control
-            .with(async |session| session.execute(&staging.clean_up).await)
-            .await
-        {
-            Ok(_) => Ok(()),
-            Err(_) => {
-                async {
-                    let mut session = self
-                        .destination
-                        .database
-                        .connect(Purpose::Load, &self.config.session, &CancellationToken::new())
-                        .await?;
-                    session.execute(&staging.clean_up).await?;
-                    session.close().await;
-                    Ok::<_, Error>(())
+        match &self.method {
+            Method::Swap(staging) => self.clean_up(&staging.clean_up, job).await,
+            Method::Staged(loads) => {
+                for load in loads {
+                    self.clean_up(&load.clean_up_sql(), job).await;
                 }
-                .await
             }
-        };
+            Method::Transaction | Method::Batches => {}
+        }
+    }
+
+    async fn clean_up(&self, sql: &str, job: &Context) {
+        let dropped =
+            match self.session.control.with(async |session| session.execute(sql).await).await {
+                Ok(_) => Ok(()),
+                Err(_) => {
+                    async {
+                        let mut session = self
+                            .destination
+                            .database
+                            .connect(Purpose::Load, &self.config.session, &CancellationToken::new())
+                            .await?;
+                        session.execute(sql).await?;
+                        session.close().await;
+                        Ok::<_, Error>(())
+                    }
+                    .await
+                }
+            };
         if let Err(error) = dropped {
             job.warn(message!("sqlwriter-staging-left", error));
         }
@@ -322,10 +379,21 @@ impl Load {
     }
 }
 
+async fn publish(loads: &[Box<dyn StagedLoad>], session: &mut Session) -> Result<()> {
+    for (published, load) in loads.iter().enumerate() {
+        load.publish(session).await.map_err(|error| match published {
+            0 => error,
+            _ => error.with_kind(ErrorKind::OutcomeUnknown),
+        })?;
+    }
+    Ok(())
+}
+
 pub(super) async fn inspect(session: &mut Session, table: &str, config: &Config) -> Result<Table> {
     let mut table =
         session.call(|connection| connection.inspect(table, &config.columns, &config.mode)).await?;
-    if !table.transactional && config.commit != Commit::Batch {
+    let can_undo = table.transactional || session.database().0.staged_loads().is_some();
+    if !can_undo && config.commit != Commit::Batch {
         return Err(Error::bad_job(message!("sqlwriter-no-transactions")).at(session.database()));
     }
     table.checks.keys.start_load()?;

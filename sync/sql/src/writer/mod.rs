@@ -39,7 +39,7 @@ use dagferry_sync_core::columns::is_star;
 use dagferry_sync_core::{
     Context, Error, ErrorKind, Guarantee, Repeat, Result, Source, TargetColumns, WriteTask, Writer,
 };
-pub use storage::{Storage, canonical_formats, decimal_type};
+pub use storage::{Conversion, Storage, canonical_formats, decimal_type};
 pub use target::{SharedSession, TableTarget};
 pub(crate) use task::check_width;
 pub use text_check::{Checked, TextCheck, check_scale, float_loses_digits};
@@ -68,7 +68,10 @@ impl TableWriter {
         if self.config.commit == Commit::Batch || self.guarantee() != Guarantee::AtLeastOnce {
             return Ok(());
         }
-        Err(Error::bad_job(message!("sqlwriter-at-least-once")))
+        Err(Error::bad_job(match self.loads.len() {
+            1 => message!("sqlwriter-publishes-in-steps"),
+            _ => message!("sqlwriter-at-least-once"),
+        }))
     }
 
     /// For the job's only table.
@@ -105,7 +108,7 @@ impl Writer for TableWriter {
 
     /// Databases commit one after another, so a failure can leave the rows in only some of them.
     fn guarantee(&self) -> Guarantee {
-        if self.loads.len() == 1 && self.config.commit != Commit::Batch {
+        if matches!(&self.loads[..], [only] if only.is_atomic()) {
             Guarantee::Atomic
         } else if self.loads.iter().any(Load::only_adds_rows) {
             Guarantee::AtLeastOnce
@@ -128,7 +131,11 @@ impl Writer for TableWriter {
             let mut plans = self.destinations.iter().flat_map(|it| &it.targets);
             return Ok((!plans.any(plan::Plan::may_remove_rows)).then_some(0));
         }
-        Ok(self.loads.iter().map(|load| load.removed.total()).sum())
+        let mut counts = Vec::new();
+        for load in &self.loads {
+            counts.push(load.replaced_rows().await?);
+        }
+        Ok(counts.into_iter().sum())
     }
 
     async fn dry_run(&mut self, job: &Context) -> Result<()> {
@@ -186,6 +193,9 @@ impl Writer for TableWriter {
         for (destination, session) in self.destinations.iter().zip(take(&mut self.sessions)) {
             let (destination, config) = (destination.clone(), self.config.clone());
             self.loads.push(Load::inspect(destination, config, session, source, job).await?);
+        }
+        for load in &mut self.loads {
+            load.stage(job).await?;
         }
         self.refuse_at_least_once()?;
         let repeat = self.repeat();

@@ -46,8 +46,9 @@ impl Plan {
         let setup = before.drain(..last_create.map_or(0, |last| last + 1)).collect();
         // Inside the load's transaction, the job's own BEGIN and COMMIT are left out.
         let is_boundary = |statement: &Statement| statement.effect == Effect::Boundary;
-        let can_join =
-            |statement: &&Statement| is_boundary(statement) || statement.is_undoable(dialect);
+        let can_join = |it: &&Statement| {
+            dialect.has_transactions && (is_boundary(it) || it.is_undoable(dialect))
+        };
         let after_commit =
             before_commit.split_off(before_commit.iter().take_while(can_join).count());
         before.retain(|statement| !is_boundary(statement));
@@ -69,10 +70,12 @@ impl Plan {
         error.at(table_place(&self.table))
     }
 
-    /// The first statement of `preSql` that can be neither rolled back nor done as a DELETE.
+    /// The first statement of `preSql` that can be neither rolled back nor done as a DELETE, nor
+    /// held back until a staged load is published.
     pub(super) fn irreversible(&self, dialect: &Dialect) -> Option<&Statement> {
-        let is_irreversible =
-            |statement: &&Statement| !statement.is_undoable(dialect) && statement.emptied.is_none();
+        let is_irreversible = |it: &&Statement| {
+            !it.is_undoable(dialect) && it.emptied.is_none() && it.effect != Effect::Delete
+        };
         self.before.iter().find(is_irreversible)
     }
 

@@ -6,7 +6,7 @@ use dagferry_sync_core::{Context, Error, ErrorKind, Result};
 use super::config::Commit;
 use super::plan::Plan;
 use crate::sql::{Effect, Statement};
-use crate::{Session, Step};
+use crate::{Session, StagedLoad, StagedLoads, Step};
 
 /// Runs the plan's setup. That commits the load's transaction, which is still empty.
 pub(super) async fn create_missing_tables(
@@ -37,6 +37,27 @@ pub(super) async fn check(plan: &Plan, commit: Commit, session: &mut Session) ->
         }
     }
     Ok(())
+}
+
+/// Runs what changes no data, and leaves the rest to the staged load.
+pub(super) async fn stage(
+    plan: &Plan,
+    columns: &[String],
+    loads: &dyn StagedLoads,
+    session: &mut Session,
+    job: &Context,
+) -> Result<Box<dyn StagedLoad>> {
+    let mut removals = Vec::new();
+    for Statement { sql, effect, .. } in &plan.before {
+        if *effect == Effect::Delete {
+            job.info(message!("sqlwriter-pre-sql-at-commit", sql));
+            removals.push(sql.as_str());
+        } else {
+            job.info(message!("sqlwriter-pre-sql", sql));
+            session.execute(sql).await.map_err(|error| error.at("preSql"))?;
+        }
+    }
+    loads.stage(session, &plan.table, columns, &removals).await
 }
 
 /// Gives the number of rows that it changed, if the server tells.

@@ -125,6 +125,12 @@ impl Task {
                 self.has_written = true;
                 note_change();
             }
+            if !table.checks.dialect.has_transactions {
+                return match whole {
+                    Some(rows) => session.call(|it| it.insert(rows)).await.map(Outcome::from),
+                    None => Ok(Outcome::Undone(None)),
+                };
+            }
             session.step(Step::Begin).await?;
             let inserted = match whole {
                 Some(rows) => session.call(|it| it.insert(rows)).await.map(Outcome::from),

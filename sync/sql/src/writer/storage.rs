@@ -1,5 +1,6 @@
 //! Fitting values to a column before they are sent, wherever the server would change them without a word.
 
+use std::fmt::Debug;
 use std::sync::Arc;
 
 use arrow_array::builder::StringBuilder;
@@ -49,6 +50,14 @@ pub enum Storage {
     OrWords(Box<Storage>, &'static [&'static str]),
     /// The same as the inner one, which is text, once it has passed the check.
     Checked(Box<Storage>, Arc<dyn TextCheck>),
+    /// Much the same as the inner one, but the driver has the last word.
+    Custom(Box<Storage>, Arc<dyn Conversion>),
+}
+
+/// A driver's own rules for a column, such as the range of its dates.
+pub trait Conversion: Debug + Send + Sync {
+    /// Usually calls [`Storage::convert`] of `inner`, and then rejects more rows.
+    fn convert(&self, array: &ArrayRef, inner: &Storage, formats: &Formats) -> Cast;
 }
 
 impl Storage {
@@ -108,9 +117,10 @@ impl Storage {
     /// Without the rules on NULL, special words and refused values.
     pub fn inner(&self) -> &Self {
         match self {
-            Self::NeverNull(inner) | Self::OrWords(inner, _) | Self::Checked(inner, _) => {
-                inner.inner()
-            }
+            Self::NeverNull(inner)
+            | Self::OrWords(inner, _)
+            | Self::Checked(inner, _)
+            | Self::Custom(inner, _) => inner.inner(),
             other => other,
         }
     }
@@ -120,7 +130,9 @@ impl Storage {
         match self {
             Self::Temporal(..) | Self::Hours(_) => Notice::RoundedTime,
             Self::Checked(_, check) if check.cuts_times() => Notice::RoundedTime,
-            Self::NeverNull(inner) | Self::OrWords(inner, _) => inner.rounding(),
+            Self::NeverNull(inner) | Self::OrWords(inner, _) | Self::Custom(inner, _) => {
+                inner.rounding()
+            }
             _ => Notice::RoundedFloat,
         }
     }
@@ -200,6 +212,7 @@ impl Storage {
                 reject(&mut cast, rows, || message!("sqlvalue-null"));
                 cast
             }
+            Self::Custom(inner, conversion) => conversion.convert(array, inner, formats),
             Self::OrWords(inner, words) => keep_words(array, inner.cast(array, formats), words),
             Self::Checked(inner, check) => {
                 let mut rounded = 0;

@@ -63,6 +63,7 @@ impl TableTarget {
 
     pub async fn connect(&self, job: &Context) -> Result<Session> {
         let mut session = self.destination.connect(&self.config, job).await?;
+        session.call(|connection| connection.hide_replaced_rows()).await?;
         job_zone::add_target(&mut session, job).await?;
         Ok(session)
     }
@@ -71,6 +72,7 @@ impl TableTarget {
     pub async fn connect_to_read(&self, job: &Context) -> Result<Session> {
         let mut session =
             self.database().connect_for(job, Purpose::Read, &self.config.session).await?;
+        session.call(|connection| connection.hide_replaced_rows()).await?;
         job_zone::add_target(&mut session, job).await?;
         Ok(session)
     }
@@ -163,7 +165,9 @@ impl SharedSession {
             session.call(|link| link.inspect(table, &config.columns, &config.mode)).await
         });
         let inspected = inspected.await?;
-        if !inspected.transactional {
+        // Where rows overwrite by their key, it is enough that they are stored before their position.
+        let is_repeatable = !dialect.has_transactions && config.mode != WriteMode::Insert;
+        if !inspected.transactional && !is_repeatable {
             return Err(Error::bad_job(message!("sqlwriter-no-transaction-for-position")));
         }
         Ok(Box::new(Task {

@@ -14,7 +14,7 @@ use super::config::{Commit, Config, Destination};
 use super::control::Control;
 use super::deferred_indexes::DeferredIndexes;
 use super::{narrow_decimal, source_zone};
-use crate::{Session, Table, table_place};
+use crate::{Session, Step, Table, table_place};
 
 pub(super) enum Route {
     /// Into the load's one transaction.
@@ -54,18 +54,23 @@ impl WriteTask for Task {
 
     async fn finish(&mut self) -> Result<()> {
         if let Route::Own(_, session) = &mut self.route
-            && let Some(session) = session.take()
+            && let Some(mut session) = session.take()
         {
+            if !session.database().dialect().has_transactions {
+                let stored = session.step(Step::Commit).await;
+                stored.map_err(|error| error.at(table_place(&self.name)))?;
+            }
             session.close().await;
         }
         Ok(())
     }
 
     async fn abandon(&mut self) -> Repeat {
-        let _ = self.finish().await;
+        // An insert that is still on its way could overtake those of the next attempt.
+        let is_settled = self.finish().await.is_ok();
         let can_go_on = match &self.route {
             Route::Shared(control) => control.is_open().await,
-            Route::Own(..) => true,
+            Route::Own(..) => is_settled,
         };
         if can_go_on && (self.is_idempotent || !self.has_written) {
             Repeat::Harmless
@@ -82,6 +87,7 @@ impl Task {
             self.convert(&self.table.arrange(batch, &self.config.columns)?)?;
         let (originals, values) = self.check(originals, values, has_generated).await?;
         let max_rows = match self.config.commit {
+            _ if !self.table.checks.dialect.has_transactions => usize::MAX,
             // What was written before a bad row could not be taken back.
             _ if !self.table.transactional => 1,
             Commit::Batch => self.config.batch_rows,
