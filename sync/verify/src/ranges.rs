@@ -1,6 +1,6 @@
 //! The checksums of one side's rows, by ranges of their keys' hashes. They wait in a temporary file.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::fs::File;
 use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, Write};
@@ -76,27 +76,26 @@ impl Ranges {
             return Ok(None);
         }
         let (ours, theirs) = (self.load(ours)?, target.load(theirs)?);
-        let mut held: HashMap<_, _> =
-            entries(&theirs).map(|(key, row)| (key, (row, false))).collect();
-        let (mut seen, mut twice) = (HashSet::new(), None);
-        for (key, row) in entries(&ours) {
-            if !seen.insert(key) {
-                twice = Some(key);
-                found(Mismatch::Missing, key);
-                continue;
-            }
-            match held.get_mut(key) {
-                None => found(Mismatch::Missing, key),
-                Some((other, is_in_source)) => {
-                    *is_in_source = true;
-                    if *other != row {
-                        found(Mismatch::Different, key);
-                    }
-                }
-            }
+        // A key may repeat in the target too, where its server does not enforce it.
+        let mut held = HashMap::<_, Vec<_>>::new();
+        entries(&theirs).for_each(|(key, row)| held.entry(key).or_default().push(row));
+        held.values_mut().for_each(|rows| rows.sort_unstable());
+        let mut sorted: Vec<_> = entries(&ours).collect();
+        sorted.sort_unstable();
+        let mut twice = None;
+        for rows in sorted.chunk_by(|one, next| one.0 == next.0) {
+            let key = rows[0].0;
+            twice = twice.or((rows.len() > 1).then_some(key));
+            let others = held.remove(key).unwrap_or_default();
+            let same = count_common(rows.iter().map(|(_, row)| *row), &others);
+            let (left, right) = (rows.len() - same, others.len() - same);
+            (0..left.min(right)).for_each(|_| found(Mismatch::Different, key));
+            (right..left).for_each(|_| found(Mismatch::Missing, key));
+            (left..right).for_each(|_| found(Mismatch::Extra, key));
         }
-        let extra = held.into_iter().filter(|(_, (_, is_in_source))| !is_in_source);
-        extra.for_each(|(key, _)| found(Mismatch::Extra, key));
+        for (key, rows) in held {
+            rows.iter().for_each(|_| found(Mismatch::Extra, key));
+        }
         Ok(twice.map(<[u8]>::to_vec))
     }
 
@@ -109,6 +108,16 @@ impl Ranges {
         }
         Ok(bytes)
     }
+}
+
+/// Both are sorted.
+fn count_common(ours: impl Iterator<Item = u64>, theirs: &[u64]) -> usize {
+    let mut theirs = theirs.iter().peekable();
+    let is_common = |row: &u64| {
+        while theirs.next_if(|other| *other < row).is_some() {}
+        theirs.next_if_eq(&row).is_some()
+    };
+    ours.filter(is_common).count()
 }
 
 fn entries(mut bytes: &[u8]) -> impl Iterator<Item = (&[u8], u64)> {

@@ -129,8 +129,9 @@ impl Upsert {
         let keys: Vec<_> = keys.iter().flatten().map(Match::exact).collect();
         let mut removed = 0;
         for keys in keys.chunks(KEYS_PER_DELETE) {
-            let sql = format!("DELETE FROM {} WHERE {}", self.table.name, any_of(keys));
-            removed += connection.execute(&sql).await?;
+            let (upserts, table, condition) = (self.schema.upserts, &self.table.name, any_of(keys));
+            removed +=
+                connection.with(async |it| upserts.delete(it, table, &condition).await).await?;
         }
         Ok(removed)
     }
