@@ -34,6 +34,11 @@ pub(crate) trait Fixture {
     /// The writer's `parameter`.
     fn writer(&self, table: &str, load: Load) -> Value;
 
+    /// Without that, a [`Load::Replace`] replaces only the rows whose keys it has.
+    fn removes_old_rows(&self) -> bool {
+        true
+    }
+
     /// A name that cannot be written. A writer that creates its target needs another than this.
     fn unwritable(&self) -> Option<&'static str> {
         Some("absent")

@@ -14,6 +14,14 @@ fn even_rows(count: i64, note: &str) -> Vec<Row> {
     numbered((1..=count).map(|number| number * 2), note)
 }
 
+/// What the target holds after a load of `new` over `old`.
+fn replaced(target: &Connector, old: &[Row], new: &[Row]) -> Vec<Row> {
+    let stays = |row: &&Row| !target.removes_old_rows() && new.iter().all(|it| it.id != row.id);
+    let mut rows = Vec::from_iter(old.iter().filter(stays).chain(new).cloned());
+    rows.sort();
+    rows
+}
+
 /// Gives the rows that it has loaded.
 fn load_old_rows(target: &Connector) -> Vec<Row> {
     let old = numbered([-1, 2], "old");
@@ -56,11 +64,11 @@ fn assert_guarantee_is_kept(source: &Connector, target: &Connector, old: &[Row],
         }
     }
     Job::new(source, target, Load::Replace).allowing_a_dirty_row().run().succeeds();
-    assert_eq!(target.sorted_rows(), new);
+    assert_eq!(target.sorted_rows(), replaced(target, old, new));
 }
 
 pub(crate) fn overlapping_loads_leave_the_rows_of_one(target: &Connector) {
-    load_old_rows(target);
+    let old = load_old_rows(target);
     let (first_rows, second_rows) = (even_rows(50, "first"), numbered([1, 3], "second"));
     let sources = [with_bad_row(&first_rows, BEFORE_BAD_ROW), second_rows.clone()];
     let sources = sources.map(|rows| Connector::source(&rows));
@@ -76,10 +84,13 @@ pub(crate) fn overlapping_loads_leave_the_rows_of_one(target: &Connector) {
     }
     first_run.signal(Signal::CONT);
     first.wait(first_run).succeeds();
-    let mut right = vec![first_rows];
+    let mut right = vec![replaced(target, &old, &first_rows)];
     if let Some(second_run) = second_run {
         second.wait(second_run).succeeds();
-        right.push(second_rows);
+        right = vec![
+            replaced(target, &right[0], &second_rows),
+            replaced(target, &replaced(target, &old, &second_rows), &first_rows),
+        ];
     }
     let left = target.sorted_rows();
     assert!(right.contains(&left), "{left:?}");
