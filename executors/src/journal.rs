@@ -6,8 +6,8 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use dagferry_base::lineage::Lineage;
-use dagferry_base::{Message, message};
-use dagferry_engine::executor::{Artifact, AttemptKey, Ending, Handle, Outcome, Outputs};
+use dagferry_base::{Language, Message, message};
+use dagferry_engine::executor::{Artifact, AttemptKey, Ending, Handle, Location, Outcome, Outputs};
 use serde::{Deserialize, Serialize};
 
 use crate::cgroup::Cgroup;
@@ -50,6 +50,11 @@ impl AttemptFiles {
         })
     }
 
+    /// The file in `folder` with the database sessions of all attempts of this job.
+    pub(crate) fn sessions_in(&self, folder: &Path) -> PathBuf {
+        folder.join(&self.stem).with_extension("sessions")
+    }
+
     pub(crate) fn append_to(&self, artifact: Artifact) -> io::Result<File> {
         appending().create(true).open(self.artifact(artifact))
     }
@@ -76,9 +81,22 @@ impl AttemptFiles {
         self.path("started").exists()
     }
 
-    /// The journal of an attempt whose keeper is gone.
-    pub(crate) fn reopen(&self) -> io::Result<Journal> {
-        appending().open(self.path("started")).map(Journal)
+    /// Durably adds a record that no local keeper writes. It claims the attempt, if nobody has.
+    pub(crate) fn commit(&self, record: &Record) -> io::Result<()> {
+        match self.claim(record)? {
+            Some(journal) => journal.0.sync_data(),
+            None => Journal(appending().open(self.path("started"))?).commit(record),
+        }
+    }
+
+    /// Records an ending that no keeper gave. That also stops a late keeper from running the job.
+    pub(crate) fn end(&self, outcome: Outcome, language: Language) -> io::Result<Ending> {
+        let ending = Ending::now(outcome);
+        self.commit(&Record::Ending(ending.clone()))?;
+        let line = last_log_line(&ending.outcome).text(language);
+        writeln!(self.append_to(Artifact::Log)?, "{line}")?;
+        // A keeper that died may have recorded some loads.
+        Ok(self.history()?.and_then(|history| history.ending).unwrap_or(ending))
     }
 
     /// What the journal says, or `None` if the attempt was never claimed.
@@ -94,6 +112,7 @@ impl AttemptFiles {
         {
             match record {
                 Record::Keeper(keeper) => history.keeper = Some(keeper),
+                Record::Pod(claim) => history.pod = Some(claim),
                 Record::Cgroup(cgroup) => history.cgroup = Some(cgroup),
                 Record::Group(group) => history.groups.push(group),
                 Record::Committing { doubles } => history.may_have_appended |= doubles,
@@ -150,6 +169,8 @@ pub(crate) fn last_log_line(outcome: &Outcome) -> Message {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Record {
     Keeper(Identity),
+    /// In place of `Keeper`, in the server's journal of an attempt that runs in a pod.
+    Pod(PodClaim),
     /// The cgroup that its commands run in.
     Cgroup(Cgroup),
     /// The process group of a command that is about to run.
@@ -163,9 +184,17 @@ pub(crate) enum Record {
     Ending(Ending),
 }
 
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct PodClaim {
+    pub(crate) location: Location,
+    /// A random id of the keeper. A node that restarts may run a pod's container again.
+    pub(crate) keeper: String,
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct History {
     pub(crate) keeper: Option<Identity>,
+    pub(crate) pod: Option<PodClaim>,
     pub(crate) cgroup: Option<Cgroup>,
     pub(crate) groups: Vec<i32>,
     pub(crate) may_have_appended: bool,

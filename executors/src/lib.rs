@@ -1,4 +1,4 @@
-//! How one attempt runs: the local executor, its keeper process, and the job types.
+//! How one attempt runs: the local and Kubernetes executors, the keeper process, and the job types.
 
 mod cgroup;
 mod confinement;
@@ -8,12 +8,14 @@ mod job_types;
 mod jobs;
 mod journal;
 mod keeper;
+#[cfg(feature = "kubernetes")]
+mod kubernetes;
 mod local;
 mod process;
 
 use std::sync::Arc;
 
-use dagferry_engine::{Backends, Config, Home};
+use dagferry_engine::{Backends, Config, Executor, Home};
 
 pub use confinement::{HostSupport, withheld_variables};
 pub use keeper::{KEEPER_ARGUMENT, keep};
@@ -23,13 +25,16 @@ pub use local::LocalExecutor;
 dagferry_base::catalog!("attempt");
 dagferry_base::catalog!("confinement");
 dagferry_base::catalog!("job");
+dagferry_base::catalog!("kubernetes");
 
 /// The job types and executors of a home with these settings.
 pub fn backends(home: &Home, config: &Config) -> Backends {
-    let job_types = job_types::ConfiguredJobTypes { templates: config.job_types.clone() };
-    Backends::new(
-        Arc::new(job_types),
-        Arc::new(drivers::BuiltinDrivers),
-        vec![Arc::new(LocalExecutor::new(home, config))],
-    )
+    let job_types = job_types::ConfiguredJobTypes { config: config.clone() };
+    let executors: &[Option<Arc<dyn Executor>>] = &[
+        Some(Arc::new(LocalExecutor::new(home, config))),
+        #[cfg(feature = "kubernetes")]
+        kubernetes::KubernetesExecutor::new(home, config).map(|it| Arc::new(it) as _),
+    ];
+    let executors = executors.iter().flatten().cloned().collect();
+    Backends::new(Arc::new(job_types), Arc::new(drivers::BuiltinDrivers), executors)
 }

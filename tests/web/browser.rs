@@ -27,10 +27,10 @@ const FLAGS: [&str; 9] = [
     "--disable-dev-shm-usage",
 ];
 
-pub(super) const DESKTOP: (u32, u32) = (1360, 860);
-pub(super) const PHONE: (u32, u32) = (375, 800);
+pub(crate) const DESKTOP: (u32, u32) = (1360, 860);
+pub(crate) const PHONE: (u32, u32) = (375, 800);
 
-pub(super) struct Browser {
+pub(crate) struct Browser {
     client: Client,
     runtime: Runtime,
     /// The session's address, for the commands that only Chromium has.
@@ -40,7 +40,7 @@ pub(super) struct Browser {
 }
 
 impl Browser {
-    pub(super) fn start() -> Self {
+    pub(crate) fn start() -> Self {
         let scratch = TempDir::new().unwrap();
         let mut command = Command::new("chromedriver");
         let mut driver = Running::start(command.arg("--port=0").env("TMPDIR", scratch.path()));
@@ -73,26 +73,26 @@ impl Browser {
         browser
     }
 
-    pub(super) fn log_in(&self, server: &Server, user: &str) {
+    pub(crate) fn log_in(&self, server: &Server, user: &str) {
         self.open(&server.url("/"));
         self.fill("[name=name]", user);
         self.fill("[name=password]", PASSWORD);
         self.go("main button");
     }
 
-    pub(super) fn open(&self, url: &str) {
+    pub(crate) fn open(&self, url: &str) {
         self.runtime.block_on(self.client.goto(url)).unwrap();
     }
 
     /// Waits for an element to be there.
     #[track_caller]
-    pub(super) fn find(&self, css: &str) -> Element {
+    pub(crate) fn find(&self, css: &str) -> Element {
         eventually(css, || self.runtime.block_on(self.client.find(Locator::Css(css))).ok())
     }
 
     /// Waits for an element that holds the text.
     #[track_caller]
-    pub(super) fn sees(&self, css: &str, text: &str) {
+    pub(crate) fn sees(&self, css: &str, text: &str) {
         let holds = "return [...document.querySelectorAll(arguments[0])]
             .some((element) => element.textContent.includes(arguments[1]))";
         self.until(&format!("{text:?} in {css}"), holds, vec![css.into(), text.into()]);
@@ -100,7 +100,7 @@ impl Browser {
 
     /// Waits for an element that holds the message of a code.
     #[track_caller]
-    pub(super) fn sees_report(&self, css: &str, expected: &str) {
+    pub(crate) fn sees_report(&self, css: &str, expected: &str) {
         let script =
             "return [...document.querySelectorAll(arguments[0])].map((it) => it.textContent)";
         eventually(&format!("`{expected}` in {css}"), || {
@@ -110,7 +110,7 @@ impl Browser {
         });
     }
 
-    pub(super) fn count(&self, css: &str) -> u64 {
+    pub(crate) fn count(&self, css: &str) -> u64 {
         let count =
             self.script("return document.querySelectorAll(arguments[0]).length", vec![css.into()]);
         count.as_u64().unwrap()
@@ -118,18 +118,18 @@ impl Browser {
 
     /// Tries again if a live update takes the element away just then.
     #[track_caller]
-    pub(super) fn click(&self, css: &str) {
+    pub(crate) fn click(&self, css: &str) {
         eventually(css, || self.runtime.block_on(self.find(css).click()).ok());
     }
 
     /// Clicks something that leads to another page, and waits until that has loaded.
     #[track_caller]
-    pub(super) fn go(&self, css: &str) {
+    pub(crate) fn go(&self, css: &str) {
         self.leaving(|| self.click(css));
     }
 
     #[track_caller]
-    pub(super) fn leaving(&self, act: impl FnOnce()) {
+    pub(crate) fn leaving(&self, act: impl FnOnce()) {
         // It also answers the question that a dangerous button asks.
         self.script("window.left = true; window.confirm = () => true", vec![]);
         // A test is quick enough for its next click to pass for half of a double click.
@@ -141,7 +141,7 @@ impl Browser {
     }
 
     #[track_caller]
-    pub(super) fn fill(&self, css: &str, text: &str) {
+    pub(crate) fn fill(&self, css: &str, text: &str) {
         let field = self.find(css);
         self.runtime.block_on(field.clear()).unwrap();
         self.runtime.block_on(field.send_keys(text)).unwrap();
@@ -149,26 +149,26 @@ impl Browser {
 
     /// Puts text in as the clipboard would, line breaks and all.
     #[track_caller]
-    pub(super) fn paste(&self, css: &str, text: &str) {
+    pub(crate) fn paste(&self, css: &str, text: &str) {
         self.click(css);
         self.devtools("Input.insertText", json!({ "text": text }));
     }
 
     /// The middle of an element, for [`Self::click_at`].
     #[track_caller]
-    pub(super) fn place_of(&self, css: &str) -> (f64, f64) {
+    pub(crate) fn place_of(&self, css: &str) -> (f64, f64) {
         let (x, y, width, height) = self.runtime.block_on(self.find(css).rectangle()).unwrap();
         (x + width / 2.0, y + height / 2.0)
     }
 
-    pub(super) fn click_at(&self, (x, y): (f64, f64)) {
+    pub(crate) fn click_at(&self, (x, y): (f64, f64)) {
         for kind in ["mousePressed", "mouseReleased"] {
             let event = json!({ "type": kind, "x": x, "y": y, "button": "left", "clickCount": 1 });
             self.devtools("Input.dispatchMouseEvent", event);
         }
     }
 
-    pub(super) fn set_offline(&self, offline: bool) {
+    pub(crate) fn set_offline(&self, offline: bool) {
         let conditions = json!({ "offline": offline, "latency": 0, "downloadThroughput": -1, "uploadThroughput": -1 });
         self.devtools("Network.enable", json!({}));
         self.devtools("Network.emulateNetworkConditions", conditions);
@@ -176,7 +176,7 @@ impl Browser {
 
     /// For dates and lists, where the keys to press depend on the locale.
     #[track_caller]
-    pub(super) fn choose(&self, css: &str, value: &str) {
+    pub(crate) fn choose(&self, css: &str, value: &str) {
         self.find(css);
         self.script(
             "document.querySelector(arguments[0]).value = arguments[1]",
@@ -185,13 +185,13 @@ impl Browser {
     }
 
     #[track_caller]
-    pub(super) fn drop_file(&self, file: &Path) {
+    pub(crate) fn drop_file(&self, file: &Path) {
         let input = self.find("input[type=file]");
         self.runtime.block_on(input.send_keys(file.to_str().unwrap())).unwrap();
     }
 
     #[track_caller]
-    pub(super) fn script(&self, script: &str, args: Vec<Value>) -> Value {
+    pub(crate) fn script(&self, script: &str, args: Vec<Value>) -> Value {
         self.runtime.block_on(self.client.execute(script, args)).unwrap()
     }
 
@@ -201,25 +201,25 @@ impl Browser {
         eventually(what, || result().filter(|holds| *holds == true));
     }
 
-    pub(super) fn resize(&self, (width, height): (u32, u32)) {
+    pub(crate) fn resize(&self, (width, height): (u32, u32)) {
         let metrics =
             json!({ "width": width, "height": height, "deviceScaleFactor": 1, "mobile": false });
         self.devtools("Emulation.setDeviceMetricsOverride", metrics);
     }
 
-    pub(super) fn prefer_colours(&self, scheme: &str) {
+    pub(crate) fn prefer_colours(&self, scheme: &str) {
         let features = json!({ "features": [{ "name": "prefers-color-scheme", "value": scheme }] });
         self.devtools("Emulation.setEmulatedMedia", features);
     }
 
     /// The errors in the console since the last call.
-    pub(super) fn console_errors(&self) -> Vec<String> {
+    pub(crate) fn console_errors(&self) -> Vec<String> {
         let entries = self.command("se/log", json!({ "type": "browser" }));
         entries.as_array().unwrap().iter().map(|entry| entry["message"].to_string()).collect()
     }
 
     /// What axe-core finds serious or critical on this page.
-    pub(super) fn barriers(&self) -> Vec<String> {
+    pub(crate) fn barriers(&self) -> Vec<String> {
         let axe = env::var("DAGFERRY_TEST_AXE")
             .expect("run this through tests/run, which installs axe-core");
         if self.script("return !window.axe", vec![]) == true {
@@ -232,7 +232,7 @@ impl Browser {
     }
 
     /// What scrolls sideways, and the statuses, times and controls that are cut off. A graph may pan.
-    pub(super) fn too_wide(&self) -> Vec<String> {
+    pub(crate) fn too_wide(&self) -> Vec<String> {
         let judge = "const root = document.documentElement;
             const all = (css) => [...document.querySelectorAll(css)].filter((it) => !it.closest('.viewport'));
             const scrolls = (it) => it.scrollWidth > it.clientWidth + 1
@@ -245,7 +245,7 @@ impl Browser {
     }
 
     /// Saves a picture of the whole page, if `DAGFERRY_TEST_SCREENSHOTS` names a folder for it.
-    pub(super) fn photograph(&self, name: &str) {
+    pub(crate) fn photograph(&self, name: &str) {
         let Some(folder) = env::var_os("DAGFERRY_TEST_SCREENSHOTS") else { return };
         let mut clip = self.devtools("Page.getLayoutMetrics", json!({}))["cssContentSize"].take();
         clip["scale"] = 1.into();

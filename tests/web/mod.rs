@@ -1,7 +1,7 @@
 //! End-to-end tests of the server's pages, users and permissions.
 
 mod accounts;
-mod browser;
+pub(crate) mod browser;
 mod chinese;
 mod data_sources;
 mod every_page;

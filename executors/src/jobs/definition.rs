@@ -41,7 +41,7 @@ impl<'a> Job<'a> {
         Ok(self.properties.get(key)?.filter(|text| !text.as_str().trim().is_empty()))
     }
 
-    pub(super) fn value(&self, key: &str) -> Result<Option<&'a str>, Diagnostic> {
+    pub(crate) fn value(&self, key: &str) -> Result<Option<&'a str>, Diagnostic> {
         Ok(self.text(key)?.map(|text| text.as_str().trim()))
     }
 
@@ -78,7 +78,7 @@ impl<'a> Job<'a> {
     }
 
     /// Whether a fault only says that something has no value before there is a run.
-    pub(super) fn is_about_run_time_value(&self, fault: &Diagnostic) -> bool {
+    pub(crate) fn is_about_run_time_value(&self, fault: &Diagnostic) -> bool {
         let is_later = |name: &str| {
             let name = name.strip_prefix("raw:").unwrap_or(name);
             let from_the_run = ["secret:", "azkaban.", "data.dir", "working.dir"]
@@ -106,7 +106,7 @@ impl<'a> Job<'a> {
         ProjectFile { job: *self, key, path }
     }
 
-    pub(super) fn fault(&self, key: &str, message: Message) -> Diagnostic {
+    pub(crate) fn fault(&self, key: &str, message: Message) -> Diagnostic {
         Diagnostic::at(self.properties.place(key).or(Some(self.place)), message)
     }
 

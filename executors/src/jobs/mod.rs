@@ -112,3 +112,18 @@ pub(crate) fn check(job: &Job<'_>) -> Findings {
     findings.warnings.retain(|warning| !job.is_about_run_time_value(warning));
     findings
 }
+
+/// Where a job uses a variable that only a run defines, directly or through one of its keys.
+#[cfg(feature = "kubernetes")]
+pub(crate) fn use_of(job: &Job<'_>, variable: &str) -> Option<Diagnostic> {
+    let mut findings = Findings::default();
+    match plan(job) {
+        Ok(task) => task.check(&mut findings),
+        Err(fault) => findings.warnings.push(fault),
+    }
+    let lacks_it = |fault: &Diagnostic| fault.undefined_variable.as_deref() == Some(variable);
+    findings.warnings.into_iter().find(|warning| {
+        let key = warning.undefined_variable.as_deref().unwrap_or_default();
+        lacks_it(warning) || job.properties.get(key).is_err_and(|fault| lacks_it(&fault))
+    })
+}

@@ -35,7 +35,11 @@ impl JobContext for Keeper {
     }
 
     fn record_commit(&self, repeat: Repeat) -> io::Result<()> {
-        self.journal.commit(&Record::Committing { doubles: repeat == Repeat::Doubles })
+        let doubles = repeat == Repeat::Doubles;
+        match &self.remote {
+            Some(remote) if doubles => remote.sync(true),
+            _ => self.journal.commit(&Record::Committing { doubles }),
+        }
     }
 
     fn record_lineage(&self, step: Lineage) -> io::Result<()> {
@@ -43,8 +47,11 @@ impl JobContext for Keeper {
     }
 
     fn session_log(&self) -> io::Result<SessionLog> {
-        let node = self.request.attempt.key.node.0;
-        SessionLog::open(&self.request.scratch.join(format!("{node}.sessions")))
+        let sessions = SessionLog::open(&self.request.files.sessions_in(&self.request.scratch))?;
+        Ok(match self.remote.clone() {
+            Some(remote) => sessions.replicated(move || remote.sync(false)),
+            None => sessions,
+        })
     }
 
     fn sync_files(&self) -> Option<Arc<SyncFiles>> {

@@ -39,30 +39,47 @@ use crate::process::Identity;
 /// The first argument with which the executor starts this program as the spawner of keepers.
 pub const KEEPER_ARGUMENT: &str = "__keeper";
 
-/// Forks a keeper for each attempt that the engine sends on standard input.
+/// Forks a keeper for each attempt that the engine sends on standard input, unless a second
+/// argument gives it another task.
 pub fn keep() -> ExitCode {
-    let done = if std::env::args_os().nth(2).is_some_and(|it| it == confinement::PROBE_ARGUMENT) {
-        confinement::probe()
-    } else {
-        spawner::fork_keepers().and_then(|socket| {
+    let task = std::env::args_os().nth(2).unwrap_or_default();
+    let done = match task.to_str() {
+        Some(confinement::PROBE_ARGUMENT) => confinement::probe(),
+        #[cfg(feature = "kubernetes")]
+        Some(crate::kubernetes::POD_ARGUMENT) => return crate::kubernetes::run_in_pod(),
+        _ => spawner::fork_keepers().and_then(|socket| {
             let Some(socket) = socket else { return Ok(()) };
             keep_one(&socket).inspect_err(|error| spawner::report(&socket, error))
-        })
+        }),
     };
     done.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+/// A keeper's link to a server on another host, where a crash leaves none of the keeper's files.
+pub(crate) trait Remote: Send + Sync {
+    /// Cancelled when the server wants the job stopped.
+    fn stop(&self) -> &CancellationToken;
+
+    /// Returns once the server has durably stored the database sessions, and whether a commit that
+    /// a retry would double has begun.
+    fn sync(&self, may_have_appended: bool) -> io::Result<()>;
 }
 
 fn keep_one(socket: &UnixStream) -> io::Result<()> {
     // Its session tells the job's processes from those of other attempts.
     rustix::process::setsid()?;
-    rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
     rustix::thread::set_name(c"dagferry-keeper")?;
-    let request = KeeperRequest::read(socket)?;
+    keep_here(KeeperRequest::read(socket)?, None)
+}
+
+/// Makes this process the keeper of an attempt, until its ending is recorded.
+pub(crate) fn keep_here(request: KeeperRequest, remote: Option<Arc<dyn Remote>>) -> io::Result<()> {
+    rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
     // The setting decides the language of job logs, not the locale.
     request.attempt.language.make_current();
     failpoint::pass("keeper-read-request");
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let kept = runtime.block_on(keep_attempt(request));
+    let kept = runtime.block_on(keep_attempt(request, remote));
     // A load that would not stop ends with the process.
     runtime.shutdown_background();
     kept
@@ -76,9 +93,10 @@ struct Keeper {
     sync_files: Option<Arc<SyncFiles>>,
     cgroup: Option<Arc<OpenCgroup>>,
     confined: OnceLock<Confined>,
+    remote: Option<Arc<dyn Remote>>,
 }
 
-async fn keep_attempt(request: KeeperRequest) -> io::Result<()> {
+async fn keep_attempt(request: KeeperRequest, remote: Option<Arc<dyn Remote>>) -> io::Result<()> {
     // Before the claim, which is what tells the engine whom to signal.
     let mut terminated = signal(SignalKind::terminate())?;
     let files = &request.files;
@@ -115,8 +133,10 @@ async fn keep_attempt(request: KeeperRequest) -> io::Result<()> {
         sync_files,
         cgroup: cgroup.map(Arc::new),
         confined: OnceLock::new(),
+        remote,
     });
-    let outcome = keeper.outcome(terminated.recv()).await;
+    let asked = keeper.remote.as_ref().map(|remote| remote.stop().clone()).unwrap_or_default();
+    let outcome = keeper.outcome(asked.run_until_cancelled(terminated.recv())).await;
     failpoint::pass("keeper-job-ended");
     keeper.record(Ending::now(outcome)).await;
     failpoint::pass("keeper-recorded");

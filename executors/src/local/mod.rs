@@ -59,7 +59,15 @@ impl LocalExecutor {
         self.files(&self.place(key)).artifact(Artifact::Log)
     }
 
-    fn files(&self, handle: &Handle) -> AttemptFiles {
+    /// The root of the run's own copy of its project, which is made if need be.
+    #[cfg(feature = "kubernetes")]
+    pub(crate) async fn unpack(&self, attempt: &Attempt, archives: &Archives) -> Result<PathBuf> {
+        let workspace = Workspace::new(&self.home, &attempt.key.run, &attempt.workspace);
+        let sources = workspace.sources(archives).await?;
+        blocking(move || workspace.prepare(sources).map(|()| workspace.project)).await
+    }
+
+    pub(crate) fn files(&self, handle: &Handle) -> AttemptFiles {
         AttemptFiles::new(&self.home.logs(), handle)
     }
 

@@ -5,12 +5,12 @@
 //! processes are killed, and its outcome is unknown.
 
 use std::fs::{File, TryLockError};
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use dagferry_base::{Language, message};
-use dagferry_engine::executor::{Artifact, Attempt, Ending, Outcome};
+use dagferry_engine::executor::{Attempt, Ending, Outcome};
 use dagferry_engine::{Archives, Error, IoContext, Result, blocking, create_folder, failpoint};
 use rustix::process::Signal;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -20,7 +20,7 @@ use tokio_util::sync::CancellationToken;
 use super::workspace::{self, Workspace};
 use crate::cgroup::Cgroup;
 use crate::jobs::{Job, named_data_sources, named_secrets};
-use crate::journal::{AttemptFiles, History, Record, last_log_line};
+use crate::journal::{AttemptFiles, History};
 use crate::keeper::{KeeperRequest, Spawner};
 use crate::process::{self, Identity};
 
@@ -93,7 +93,7 @@ impl Supervisor {
         let (files, language) = (self.files.clone(), self.language);
         blocking(move || {
             let _held = lock;
-            record(&files, Ending::now(outcome), language).map(Some).at(files.folder())
+            files.end(outcome, language).map(Some).at(files.folder())
         })
         .await
     }
@@ -229,13 +229,4 @@ impl Supervisor {
             Outcome::Lost(message!("attempt-lost", cause))
         }
     }
-}
-
-/// Records an ending that no keeper gave. Claiming the attempt also stops a late keeper from running it.
-fn record(files: &AttemptFiles, ending: Ending, language: Language) -> io::Result<Ending> {
-    let record = Record::Ending(ending.clone());
-    files.claim(&record)?.map_or_else(|| files.reopen(), Ok)?.commit(&record)?;
-    writeln!(files.append_to(Artifact::Log)?, "{}", last_log_line(&ending.outcome).text(language))?;
-    // A keeper that died may have recorded some loads.
-    Ok(files.history()?.and_then(|history| history.ending).unwrap_or(ending))
 }

@@ -1,0 +1,5 @@
+//! These break the cluster, or share folders with its nodes.
+
+mod example;
+mod failures;
+mod manifests;
