@@ -31,7 +31,9 @@ class Cluster:
 
     def kubectl(self, *arguments: str | Path, given: object = None) -> str:
         own = [f"--kubeconfig={self.folder}/kubeconfig", f"--cache-dir={self.folder}/cache"]
-        return subprocess.check_output([self.folder / "bin/kubectl", *own, *arguments], input=json.dumps(given), text=True)
+        return subprocess.check_output(
+            [self.folder / "bin/kubectl", *own, *arguments], input=json.dumps(given), text=True
+        )
 
     def settle(self) -> None:
         """Waits until nothing is left, so that no contender pays for another's removal."""

@@ -11,13 +11,14 @@ import flows
 import formats
 import gates
 import incremental
+import kubernetes_jobs
 import memory
 import serving
 import soak
 import syncs
 import tables
 
-MODULES = (syncs, gates, memory, awkward_rows, incremental, flows, formats, serving, tables, soak)
+MODULES = (syncs, gates, memory, awkward_rows, incremental, flows, formats, serving, tables, kubernetes_jobs, soak)
 CASES = {case.__name__.replace("_", "-"): case for module in MODULES for case in module.CASES}
 
 

@@ -1,5 +1,5 @@
 # A dagferry server that runs its jobs in its own namespace. It needs role.yaml.
-# Put your image in both places. After a change to the settings, restart the StatefulSet.
+# Put your image in all three places. After a change to the settings, restart the StatefulSet.
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -51,6 +51,8 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: dagferry
+      annotations:
+        kubectl.kubernetes.io/default-container: server
     spec:
       serviceAccountName: dagferry
       enableServiceLinks: false
@@ -61,15 +63,20 @@ spec:
         fsGroup: 65532
         fsGroupChangePolicy: OnRootMismatch
         seccompProfile: {type: RuntimeDefault}
+      # In the home, the settings are hidden from local jobs.
+      initContainers:
+        - name: settings
+          image: registry.example.com/dagferry:TAG
+          command: [sh, -ec, "mkdir -p /var/lib/dagferry/home; cp /etc/dagferry/* /var/lib/dagferry/home"]
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: home, mountPath: /var/lib/dagferry}
+            - {name: settings, mountPath: /etc/dagferry}
       containers:
         - name: server
           image: registry.example.com/dagferry:TAG
-          command: [sh, -ec]
-          args:
-            - |
-              mkdir -p "$DAGFERRY_HOME"
-              cp /etc/dagferry/* "$DAGFERRY_HOME"
-              exec tini -- dagferry serve --listen 0.0.0.0:8081
           env:
             # The volume's root belongs to root.
             - {name: DAGFERRY_HOME, value: /var/lib/dagferry/home}
@@ -86,7 +93,6 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: home, mountPath: /var/lib/dagferry}
-            - {name: settings, mountPath: /etc/dagferry}
       volumes:
         - name: settings
           configMap: {name: dagferry}

@@ -42,8 +42,9 @@ fn a_job_in_a_pod_works_as_a_local_one_does() {
     for (name, value) in [("named", NAMED), ("file", IN_FILE), ("unnamed", UNNAMED)] {
         api.put(&format!("/projects/p/secrets/{name}"), json!({ "value": value }));
     }
-    let mut local =
-        command("local", "echo ${greeting} from \"[$TEAM]\"", json!({ "executor": "local" }));
+    let kubeconfig = site.server.sandbox.path("home/kubeconfig");
+    let line = format!(r#"! grep token {kubeconfig:?} && echo ${{greeting}} from "[$TEAM]""#);
+    let mut local = command("local", &line, json!({ "executor": "local" }));
     local["dependsOn"] = json!(["look"]);
     let load = json!({ "datax.job": "${working.dir}/load.json", "kubernetes.image": busybox });
     let nodes = json!([

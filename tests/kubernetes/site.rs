@@ -84,8 +84,7 @@ impl Site {
     /// The code of each attempt's reason, or else its status.
     pub(super) fn attempts(&self, run: i64, job: &str) -> Vec<String> {
         let attempts = self.api.list(&format!("/runs/{run}/attempts?job={job}"));
-        let word =
-            |it: &Value| it["code"].as_str().or(it["status"].as_str()).unwrap().to_owned();
+        let word = |it: &Value| it["code"].as_str().or(it["status"].as_str()).unwrap().to_owned();
         attempts.iter().map(word).collect()
     }
 }

@@ -54,6 +54,8 @@ pub(crate) enum Method {
 pub(crate) struct Plan {
     pub(crate) method: Method,
     pub(crate) home: PathBuf,
+    /// The server's other secrets, which may lie outside its home.
+    pub(crate) also_hidden: Vec<PathBuf>,
     pub(crate) own_folders: Vec<PathBuf>,
     pub(crate) own_log: PathBuf,
     pub(crate) program: Option<PathBuf>,

@@ -30,7 +30,7 @@ impl View {
             Home::at(&plan.home).map_err(|error| io::Error::other(error.to_message().local()))?;
         let root = home.root().canonicalize()?;
         let mut hidden = Vec::new();
-        for path in home.protected_paths() {
+        for path in home.protected_paths().iter().chain(&plan.also_hidden) {
             match path.canonicalize() {
                 // What the server cannot reach, its jobs cannot reach either.
                 Err(error) if is_absent_or_denied(&error) => {}

@@ -16,8 +16,8 @@ use dagferry_engine::executor::{
     RunKey, WorkspaceFiles, WorkspaceSpec,
 };
 use dagferry_engine::{
-    Archives, Config, Executor, Home, IoContext, JobSettings, JobTemplate, Mask, Result, blocking,
-    copy_folder,
+    Archives, Config, Executor, Home, IoContext, JobSettings, JobTemplate, KubernetesSettings,
+    Mask, Result, blocking, copy_folder,
 };
 use dagferry_flows::{Origin, Properties};
 use tokio_util::sync::CancellationToken;
@@ -34,6 +34,7 @@ pub struct LocalExecutor {
     settings: JobSettings,
     language: Language,
     templates: BTreeMap<String, JobTemplate>,
+    cluster_files: Vec<PathBuf>,
     /// Where this program was at its start. After an upgrade, `current_exe` no longer gives it.
     program: Option<PathBuf>,
     for_uploads: Spawner,
@@ -49,6 +50,11 @@ impl LocalExecutor {
             settings: config.jobs.clone(),
             language: config.language,
             templates: config.job_types.clone(),
+            cluster_files: config
+                .kubernetes
+                .iter()
+                .flat_map(|it| cluster_files(home, it))
+                .collect(),
             program: std::env::current_exe().ok(),
             for_uploads: Spawner::withholding(withheld_variables()),
             for_folders: Spawner::default(),
@@ -90,6 +96,7 @@ impl LocalExecutor {
         Some(Plan {
             method: HostSupport::when_known().await.method()?,
             home: self.home.root().to_owned(),
+            also_hidden: self.cluster_files.clone(),
             own_folders: workspace.folders(),
             own_log: self.files(&attempt.handle).artifact(Artifact::Log),
             program: self.program.clone(),
@@ -221,6 +228,13 @@ impl Executor for LocalExecutor {
         let logs = self.home.logs().join(run.to_string());
         blocking(move || workspace::remove(&logs)).await
     }
+}
+
+/// With these, a job could start pods that read the secrets of other projects.
+fn cluster_files(home: &Home, settings: &KubernetesSettings) -> Vec<PathBuf> {
+    const SERVICE_ACCOUNT: &str = "/var/run/secrets/kubernetes.io";
+    let named = settings.kubeconfig.iter().chain(&settings.pod_template);
+    named.map(|file| home.root().join(file)).chain([SERVICE_ACCOUNT.into()]).collect()
 }
 
 fn read_range(path: &Path, offset: u64, limit: usize) -> io::Result<Chunk> {

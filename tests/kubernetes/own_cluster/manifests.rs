@@ -34,10 +34,11 @@ fn the_manifests_give_a_server_whose_jobs_outlive_its_pod() {
     });
 
     let job = "type=command\nshell=true\ncommand=until [ -e /tmp/go ]; do sleep 0.2; done; echo in $DAGFERRY_POD";
-    fs::write(home.join("p.zip"), zip_of(&[("a.job", job)])).unwrap();
+    let token = "/var/run/secrets/kubernetes.io/serviceaccount/token";
+    let local = format!("type=command\nexecutor=local\nshell=true\ncommand=! head -c 0 {token}");
+    fs::write(home.join("p.zip"), zip_of(&[("a.job", job), ("b.job", &local)])).unwrap();
     let in_server = |line: &str| {
-        let login =
-            "export DAGFERRY_TOKEN=$(dagferry user token admin)";
+        let login = "export DAGFERRY_TOKEN=$(dagferry user token admin)";
         cluster.kubectl(&["exec", "dagferry-0", "--", "sh", "-ec", &format!("{login}; {line}")])
     };
     in_server("dagferry upload /var/lib/dagferry/p.zip && dagferry submit p a");
@@ -51,5 +52,6 @@ fn the_manifests_give_a_server_whose_jobs_outlive_its_pod() {
     cluster.kubectl(&["wait", "--for=create", "pod/dagferry-0", "--timeout=300s"]);
     cluster.kubectl(&["wait", "--for=condition=Ready", "pod/dagferry-0", "--timeout=300s"]);
     assert!(in_server("dagferry logs 1 a --follow").contains(&format!("- in {pod}\n")));
+    in_server(&format!("test -s {token} && dagferry submit p b --wait"));
     slowly("the Job to go", || cluster.list("apis/batch/v1/jobs").is_empty().then_some(()));
 }
