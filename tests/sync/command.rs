@@ -85,7 +85,7 @@ fn exits_as_datax_py_does() {
         .says("Code:[Common-00], bad.json:2:")
         .never_says("任务启动时刻");
     assert_eq!(report(&sandbox)["error"]["kind"], "bad_job");
-    run(&sandbox, &job(plugin("odpsreader", json!({})), printer()), &[])
+    run(&sandbox, &job(plugin("gdbreader", json!({})), printer()), &[])
         .exits(1)
         .says("Code:[Framework-12]");
     sandbox.run(&["sync", "absent.json"]).exits(1).reports("cli-job-unreadable $at=absent.json");

@@ -14,7 +14,7 @@ fn sandbox() -> Sandbox {
         .write("ours.json", job(constants(1, json!([{"value": "${v}"}])), printer()).to_string());
     sandbox.write(
         "theirs.json",
-        job(plugin("odpsreader", json!({"table": "${unset}"})), printer()).to_string(),
+        job(plugin("gdbreader", json!({"table": "${unset}"})), printer()).to_string(),
     );
     sandbox.write("真 \"datax\"/bin/datax.py", DATAX);
     sandbox
@@ -30,7 +30,7 @@ fn the_shim_passes_on_arguments_and_exit_codes() {
     Running::start(directly.arg(sandbox.path("theirs.json")))
         .wait()
         .exits(1)
-        .reports("jobfile-datax-plugin $name=odpsreader");
+        .reports("jobfile-datax-plugin $name=gdbreader");
 }
 
 #[test]
@@ -40,7 +40,7 @@ fn only_a_job_that_needs_a_missing_plugin_falls_back() {
     let shim = |args: &[&str]| python(&sandbox, &[&["home/bin/datax.py"], args].concat());
     shim(&["-p", "-Da='b c'", "theirs.json"])
         .exits(7)
-        .reports("cli-handed-to-datax $missing=odpsreader")
+        .reports("cli-handed-to-datax $missing=gdbreader")
         .says(r#"DataX got ['-p', "-Da='b c'", 'theirs.json']"#);
     shim(&["-p", "-Dv=1", "ours.json"]).exits(0).never_says("DataX got");
     shim(&["ours.json"]).exits(1).never_says("DataX got");

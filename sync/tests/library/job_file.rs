@@ -202,7 +202,7 @@ fn a_missing_plugin_gets_the_lists_of_what_there_is_and_is_not() {
         available.contains("DataX's hbase11xreader is not available")
             && available.contains("txtfilereader")
     );
-    assert!(lacking.contains("odpsreader") && !lacking.contains("txtfilereader"));
+    assert!(lacking.contains("gdbreader") && !lacking.contains("txtfilereader"));
     let message = refusal(&around("{}").replace("echo", "txtfilreader")).to_string();
     assert!(message.contains("Did you mean `txtfilereader`?"), "{message}");
 }
