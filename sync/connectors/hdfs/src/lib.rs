@@ -4,6 +4,7 @@ mod native;
 mod ranged;
 mod settings;
 mod web;
+mod web_login;
 
 use std::io;
 use std::path::Path;
@@ -11,7 +12,8 @@ use std::sync::Arc;
 
 use dagferry_base::message;
 use dagferry_files::{Entry, FileSystem, Scheme, StoreOptions, join};
-use dagferry_sync_core::{Error, Plugins, Result};
+use dagferry_hadoop::kerberos::Keytab;
+use dagferry_sync_core::{Error, ErrorKind, Plugins, Result};
 use tokio::runtime::Handle;
 use url::Url;
 
@@ -38,11 +40,21 @@ fn open(protocol: Protocol, url: &str, options: &StoreOptions) -> Result<Arc<dyn
     let url = url.map_err(|_| malformed())?;
     let host = url.host_str().filter(|host| !host.is_empty()).ok_or_else(malformed)?;
     let cluster = settings.cluster(protocol, host, url.port())?;
-    match (protocol, &options.kerberos) {
-        (Protocol::Rpc, kerberos) => Ok(Arc::new(NativeHdfs::new(cluster, kerberos.clone()))),
-        (_, None) => Ok(Arc::new(WebHdfs::new(cluster))),
-        (_, Some(_)) => Err(Error::bad_job(message!("hdfs-web-with-kerberos"))),
-    }
+    let keytab = options.kerberos.clone();
+    let keytab = keytab.map(|it| Keytab { principal: it.principal, path: it.keytab });
+    Ok(match protocol {
+        Protocol::Rpc => Arc::new(NativeHdfs::new(cluster, keytab)),
+        Protocol::Http | Protocol::Https => Arc::new(WebHdfs::new(cluster, keytab)),
+    })
+}
+
+/// A login that failed, as a file system reports it.
+fn login_error(error: Error) -> io::Error {
+    let kind = match error.kind() {
+        ErrorKind::Transient => io::ErrorKind::ConnectionReset,
+        _ => io::ErrorKind::PermissionDenied,
+    };
+    io::Error::new(kind, error.message().local())
 }
 
 /// HDFS cannot exchange two folders, but it can put one file in the place of another in one step.
@@ -97,7 +109,6 @@ mod tests {
 
     use dagferry_base::{Language, ToMessage};
     use dagferry_files::Stores;
-    use dagferry_sync_core::ErrorKind;
 
     use super::*;
 

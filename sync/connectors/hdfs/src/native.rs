@@ -5,7 +5,9 @@ use std::sync::OnceLock;
 use std::time::{Duration, UNIX_EPOCH};
 
 use bytes::Bytes;
-use dagferry_files::{Entry, FileRead, FileSystem, FileWrite, Kerberos};
+use dagferry_base::message;
+use dagferry_files::{Entry, FileRead, FileSystem, FileWrite};
+use dagferry_hadoop::kerberos::{self, Keytab};
 use hdfs_native::client::FileStatus;
 use hdfs_native::file::FileWriter;
 use hdfs_native::{Client, ClientBuilder, HdfsError, WriteOptions};
@@ -13,7 +15,7 @@ use tokio::runtime::Handle;
 
 use super::ranged::RangedFile;
 use super::settings::Cluster;
-use super::{block_on, remote_error, swap_only_file};
+use super::{block_on, login_error, remote_error, swap_only_file};
 
 /// Before the cluster's umask.
 const FOLDER_MODE: u32 = 0o777;
@@ -23,12 +25,12 @@ const KEY_PROVIDERS: [&str; 2] =
 
 pub(super) struct NativeHdfs {
     cluster: Cluster,
-    kerberos: Option<Kerberos>,
+    keytab: Option<Keytab>,
     client: OnceLock<Client>,
 }
 
 impl NativeHdfs {
-    pub(super) fn new(mut cluster: Cluster, kerberos: Option<Kerberos>) -> Self {
+    pub(super) fn new(mut cluster: Cluster, keytab: Option<Keytab>) -> Self {
         let settings = &mut cluster.settings.0;
         if cluster.name_nodes.len() == 1 {
             // With no standby to wait for, minutes of failing over only hide a wrong address.
@@ -40,10 +42,10 @@ impl NativeHdfs {
         if let Some(url) = kms.or(settings.contains_key(KEY_PROVIDERS[0]).then(String::new)) {
             settings.insert(KEY_PROVIDERS[0].into(), url);
         }
-        if kerberos.is_some() {
+        if keytab.is_some() {
             settings.insert("hadoop.security.authentication".into(), "kerberos".into());
         }
-        Self { cluster, kerberos, client: OnceLock::new() }
+        Self { cluster, keytab, client: OnceLock::new() }
     }
 
     fn client(&self) -> io::Result<&Client> {
@@ -54,10 +56,11 @@ impl NativeHdfs {
             .with_url(&self.cluster.url)
             .with_config(self.cluster.settings.0.clone())
             .with_io_runtime(Handle::current());
-        if let Some(Kerberos { keytab, principal }) = &self.kerberos {
+        if let Some(keytab @ Keytab { principal, path }) = &self.keytab {
+            keytab.check().map_err(login_error)?;
             builder = builder
                 .with_kerberos_principal(principal)
-                .with_kerberos_keytab(keytab.to_string_lossy());
+                .with_kerberos_keytab(path.to_string_lossy());
         }
         let client = builder.build().map_err(io_error)?;
         Ok(self.client.get_or_init(|| client))
@@ -154,6 +157,13 @@ fn io_error(error: HdfsError) -> io::Error {
         HdfsError::AlreadyExists(message) => remote_error("FileAlreadyExistsException", &message),
         HdfsError::PermissionDenied(message) => remote_error("AccessControlException", &message),
         HdfsError::DataTransferError(_) => io::Error::new(io::ErrorKind::ConnectionReset, error),
+        HdfsError::GSSAPIError(_, minor, text) => {
+            login_error(kerberos::failure("HDFS", minor, &text))
+        }
+        HdfsError::SASLError(_) | HdfsError::NoSASLMechanism => {
+            let cause = message!("hdfs-login-failed", detail = error.to_string());
+            io::Error::new(io::ErrorKind::PermissionDenied, cause.local())
+        }
         other => io::Error::other(other),
     }
 }

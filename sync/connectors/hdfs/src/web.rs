@@ -1,15 +1,15 @@
 //! HDFS over its REST interface.
 
-use std::error::Error as _;
 use std::io::{self, Write};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::thread;
 use std::time::{Duration, Instant, UNIX_EPOCH};
-use std::{env, iter, thread};
 
 use bytes::Bytes;
 use dagferry_base::{ToMessage, message};
 use dagferry_files::{Entry, FileRead, FileSystem, FileWrite};
+use dagferry_hadoop::kerberos::Keytab;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::header::{CONTENT_TYPE, LOCATION};
 use reqwest::{Body, Client, Method, RequestBuilder, Response, redirect};
@@ -19,9 +19,11 @@ use tokio::sync::mpsc;
 use tokio::task::block_in_place;
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
+use url::Url;
 
 use super::ranged::RangedFile;
 use super::settings::{Cluster, Protocol};
+use super::web_login::WebLogin;
 use super::{block_on, remote_error, swap_only_file};
 
 const ESCAPED: &AsciiSet =
@@ -35,13 +37,15 @@ const ABANDON_TIMEOUT: Duration = Duration::from_secs(5);
 pub(super) struct WebHdfs {
     cluster: Cluster,
     client: OnceLock<Client>,
+    login: Arc<WebLogin>,
     /// The NameNode that answered last.
     active: AtomicUsize,
 }
 
 impl WebHdfs {
-    pub(super) fn new(cluster: Cluster) -> Self {
-        Self { cluster, client: OnceLock::new(), active: AtomicUsize::new(0) }
+    pub(super) fn new(cluster: Cluster, keytab: Option<Keytab>) -> Self {
+        let login = Arc::new(WebLogin::new(keytab));
+        Self { cluster, login, client: OnceLock::new(), active: AtomicUsize::new(0) }
     }
 
     fn client(&self) -> io::Result<&Client> {
@@ -60,15 +64,20 @@ impl WebHdfs {
     /// Asks each NameNode in turn, until one is neither down nor in standby.
     fn ask(&self, method: &Method, path: &str, query: &[(&str, &str)]) -> io::Result<Response> {
         let scheme = if self.cluster.protocol == Protocol::Https { "https" } else { "http" };
-        let user = env::var("HADOOP_USER_NAME").or_else(|_| whoami::username())?;
         let path = utf8_percent_encode(path, ESCAPED);
         let mut nodes_left = self.cluster.name_nodes.len();
         let mut at = self.active.load(Ordering::Relaxed);
         loop {
             let url = format!("{scheme}://{}/webhdfs/v1{path}", self.cluster.name_nodes[at]);
-            let request = self.client()?.request(method.clone(), url).timeout(CALL_TIMEOUT);
+            let url: Url = url.parse().map_err(io::Error::other)?;
+            let request = self.client()?.request(method.clone(), url.clone()).timeout(CALL_TIMEOUT);
+            let request = self.login.for_name_node(request.query(query), &url)?;
+            let answer = block_on(request.send()).map_err(http_error);
+            if answer.as_ref().is_ok_and(|answer| self.login.turns_to_kerberos(answer)) {
+                continue;
+            }
             nodes_left -= 1;
-            match block_on(send(request.query(query).query(&[("user.name", &user)]))) {
+            match answer.and_then(|answer| block_on(successful(answer))) {
                 Err(error)
                     if error.kind() == io::ErrorKind::ConnectionRefused && nodes_left > 0 =>
                 {
@@ -108,7 +117,7 @@ impl WebHdfs {
     }
 
     /// The DataNode to which a NameNode sends a transfer.
-    fn data_url(&self, method: &Method, path: &str, operation: &str) -> io::Result<url::Url> {
+    fn data_url(&self, method: &Method, path: &str, operation: &str) -> io::Result<Url> {
         let answer = self.ask(method, path, &[("op", operation)])?;
         let location = answer.headers().get(LOCATION).and_then(|value| value.to_str().ok());
         match location {
@@ -146,10 +155,11 @@ impl FileSystem for WebHdfs {
         let pairs = url.query().unwrap_or_default().split('&');
         let query = pairs.filter(|pair| !pair.starts_with("offset=")).collect::<Vec<_>>().join("&");
         url.set_query(Some(&query));
-        let client = self.client()?.clone();
+        let (client, login) = (self.client()?.clone(), Arc::clone(&self.login));
         Ok(Box::new(RangedFile::new(size, move |offset, length| {
             let range = [("offset", offset), ("length", length as u64)];
             let request = client.get(url.clone()).query(&range).timeout(CALL_TIMEOUT);
+            let request = login.for_data(request, &url)?;
             block_on(async {
                 unredirected(send(request).await?)?.bytes().await.map_err(http_error)
             })
@@ -170,7 +180,8 @@ impl FileSystem for WebHdfs {
             self.create_folder(folder)?;
         }
         let path = format!("{}/{name}", self.unambiguous(folder)?);
-        let request = self.client()?.put(self.data_url(&Method::PUT, &path, "CREATE")?);
+        let url = self.data_url(&Method::PUT, &path, "CREATE")?;
+        let request = self.login.for_data(self.client()?.put(url.clone()), &url)?;
         let request =
             request.header(CONTENT_TYPE, "application/octet-stream").body(Body::wrap_stream(body));
         Ok(Box::new(Upload {
@@ -279,7 +290,10 @@ fn unredirected(answer: Response) -> io::Result<Response> {
 }
 
 async fn send(request: RequestBuilder) -> io::Result<Response> {
-    let answer = request.send().await.map_err(http_error)?;
+    successful(request.send().await.map_err(http_error)?).await
+}
+
+async fn successful(answer: Response) -> io::Result<Response> {
     let status = answer.status();
     if status.is_success() || status.is_redirection() {
         return Ok(answer);
@@ -288,21 +302,18 @@ async fn send(request: RequestBuilder) -> io::Result<Response> {
     let field = |name| body["RemoteException"][name].as_str();
     Err(match field("exception") {
         Some(class) => remote_error(class, field("message").unwrap_or_default()),
+        None if matches!(status.as_u16(), 401 | 403) => {
+            let cause = message!("hdfs-login-failed", detail = status.to_string());
+            io::Error::new(io::ErrorKind::PermissionDenied, cause.local())
+        }
         None => io::Error::other(message!("hdfs-http-status", status).local()),
     })
 }
 
 fn http_error(error: reqwest::Error) -> io::Error {
-    let root = iter::successors(error.source(), |&cause| cause.source()).last();
-    let detail = root.map_or_else(|| error.to_string(), ToString::to_string);
-    let kind = match root.and_then(|root| root.downcast_ref::<io::Error>()) {
-        _ if error.is_timeout() => io::ErrorKind::TimedOut,
-        _ if error.is_builder() => io::ErrorKind::InvalidInput,
-        root if error.is_connect() => root.map_or(io::ErrorKind::Other, io::Error::kind),
-        _ => io::ErrorKind::ConnectionReset,
-    };
-    let cause = io::Error::new(kind, detail);
-    if !error.is_connect() {
+    let is_unsent = error.is_connect();
+    let cause = dagferry_http::io_error(error);
+    if !is_unsent {
         return cause;
     }
     // Whatever the cause, the request was not sent, so another NameNode can be asked.

@@ -6,8 +6,26 @@ hive-bad-url = this is not the URL of a HiveServer2
     .remedy = Write jdbc:hive2://host:10000/database
 hive-not-hive-url = the URL must start with jdbc:hive2://
     .explain = `hivewriter` connects to HiveServer2, or to Spark's Thrift server. For another database, use `rdbmswriter`.
-hive-unsupported-setting = `{ $key }` asks for { $feature }, which the Hive client lacks
-    .remedy = Name a HiveServer2 with the binary transport and NONE, LDAP or NOSASL
+hive-unsupported-setting = the Hive client does not support `{ $setting }`
+    .remedy = Check its spelling. The client logs in with a password or with Kerberos, and has no client certificate
+hive-half-a-keytab = a keytab needs both `user.principal` and `user.keytab`
+    .remedy = Add the other one to the URL, or remove both and run `kinit`
+hive-no-principal = Kerberos needs the principal of the server
+    .remedy = Add `;principal=hive/_HOST@REALM` to the URL
+hive-no-server-published = ZooKeeper lists no HiveServer2 under { $namespace }
+    .remedy = Check `zooKeeperNamespace`, and that a server is running
+hive-protection-too-weak = the server does not offer `{ $wanted }`, which `saslQop` asks for
+    .remedy = Set `hive.server2.thrift.sasl.qop` on the server, or remove `saslQop` from the URL
+hive-kerberos-refused = the server refused the Kerberos login: { $reply }
+    .remedy = Check that the server uses Kerberos, and that `principal` is its own
+hive-bad-trust-store = cannot use the trust store { $path }: { $cause }
+    .remedy = Give a JKS or PEM file. `keytool -list -rfc -keystore FILE > trust.pem` converts a PKCS12 file
+hive-other-transport = the server answers in TLS or HTTP
+    .remedy = Add `;ssl=true` or `;transportMode=http` to the URL, as the server is set up
+hive-tls-failed = the TLS handshake failed: { $cause }
+    .remedy = Check that the server uses TLS, that `sslTrustStore` has its certificate or its authority, and that the certificate names the host
+hive-http-status = the server answered { $status }
+    .remedy = Check `httpPath`, the port, and any gateway in between
 hive-only-replaces = `hivewriter` always replaces the partition, so it cannot do `{ $mode }`
     .remedy = Remove `writeMode` to replace the rows. To add rows, load another partition
 hive-cannot-connect = cannot connect: { $cause }
@@ -93,8 +111,7 @@ hive-writer-not-prepared = the writer was not prepared
 
 ## Text
 
-hive-http-transport = the HTTP transport
-hive-zookeeper-discovery = discovery through ZooKeeper
+hive-no-certificates = it holds no certificate
 hive-malformed-reply = malformed reply
 hive-try-no-sasl = If the server runs with NOSASL, add `;auth=noSasl` to the URL
 hive-in-table = table { $table }

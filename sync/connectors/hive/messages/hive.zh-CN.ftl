@@ -6,8 +6,26 @@ hive-bad-url = 这不是 HiveServer2 的 URL
     .remedy = 请写成 jdbc:hive2://host:10000/database
 hive-not-hive-url = URL 必须以 jdbc:hive2:// 开头
     .explain = `hivewriter` 连接的是 HiveServer2 或 Spark Thrift Server。其他数据库请使用 `rdbmswriter`。
-hive-unsupported-setting = `{ $key }` 需要 { $feature }，而 Hive 客户端不支持
-    .remedy = 请使用 binary 传输模式、认证方式为 NONE、LDAP 或 NOSASL 的 HiveServer2
+hive-unsupported-setting = Hive 客户端不支持 `{ $setting }`
+    .remedy = 请检查拼写。客户端只支持用密码或 Kerberos 登录，不支持客户端证书
+hive-half-a-keytab = 使用 keytab 需要同时给出 `user.principal` 和 `user.keytab`
+    .remedy = 请在 URL 中补上另一项，或两项都删除并先运行 `kinit`
+hive-no-principal = Kerberos 需要服务端的 principal
+    .remedy = 请在 URL 中加上 `;principal=hive/_HOST@REALM`
+hive-no-server-published = ZooKeeper 的 { $namespace } 下没有 HiveServer2
+    .remedy = 请检查 `zooKeeperNamespace`，并确认有服务器正在运行
+hive-protection-too-weak = 服务器不提供 `saslQop` 所要求的 `{ $wanted }`
+    .remedy = 请在服务器上设置 `hive.server2.thrift.sasl.qop`，或从 URL 中删除 `saslQop`
+hive-kerberos-refused = 服务器拒绝了 Kerberos 登录：{ $reply }
+    .remedy = 请确认服务器启用了 Kerberos，且 `principal` 是它自己的 principal
+hive-bad-trust-store = 无法使用信任库 { $path }：{ $cause }
+    .remedy = 请提供 JKS 或 PEM 文件。PKCS12 文件可用 `keytool -list -rfc -keystore FILE > trust.pem` 转换
+hive-other-transport = 服务器以 TLS 或 HTTP 应答
+    .remedy = 请按服务器的配置在 URL 中加上 `;ssl=true` 或 `;transportMode=http`
+hive-tls-failed = TLS 握手失败：{ $cause }
+    .remedy = 请确认服务器启用了 TLS，`sslTrustStore` 中有它的证书或其 CA，且证书包含该主机名
+hive-http-status = 服务器返回 { $status }
+    .remedy = 请检查 `httpPath`、端口以及中间的网关
 hive-only-replaces = `hivewriter` 总是覆盖整个分区，不支持 `{ $mode }`
     .remedy = 如要覆盖，请删除 `writeMode`；如要追加数据，请写入另一个分区
 hive-cannot-connect = 无法连接：{ $cause }
@@ -93,8 +111,7 @@ hive-writer-not-prepared = writer 尚未准备
 
 ## Text
 
-hive-http-transport = HTTP 传输模式
-hive-zookeeper-discovery = ZooKeeper 服务发现
+hive-no-certificates = 其中没有证书
 hive-malformed-reply = 响应格式有误
 hive-try-no-sasl = 如果服务器使用 NOSASL，请在 URL 中加上 `;auth=noSasl`
 hive-in-table = 表 { $table }

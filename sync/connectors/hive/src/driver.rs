@@ -10,6 +10,7 @@ use dagferry_sql::{
 use dagferry_sync_core::Result;
 
 use super::client::{Canceller, Client};
+use super::discovery::endpoints;
 use super::url::HiveUrl;
 
 pub(super) const HIVE: Dialect = Dialect::HIVE;
@@ -38,7 +39,8 @@ impl Server for HiveServer {
 
     async fn connect(&self, _purpose: Purpose) -> Result<Box<dyn Connection>> {
         let url = Arc::clone(&self.0);
-        let client = Blocking::start(move || Client::connect(&url)).await?;
+        let endpoints = endpoints(&url).await?;
+        let client = Blocking::start(move || Client::connect(&url, endpoints)).await?;
         let canceller = client.call(|client| Ok(client.canceller())).await?;
         let mut connection = HiveConnection { client, canceller };
         if self.0.creates_database {

@@ -8,6 +8,7 @@ use dagferry_files::{
     Destination, FileSystem, FolderWriter, Operation, Stores, WriteMode, refuse_table_formats,
     run_blocking,
 };
+use dagferry_sql::Login;
 use dagferry_sync_core::delimited::Protection;
 use dagferry_sync_core::value::TimestampDialect;
 use dagferry_sync_core::{Error, Param, Result};
@@ -16,6 +17,7 @@ use regex::Regex;
 
 use super::description::Description;
 use super::pending::PendingPartitions;
+use super::url::KEYTAB_KEYS;
 
 /// Hidden folders, and those in which Hive puts the rows of one `INSERT`.
 static OWN_FOLDER: LazyLock<Regex> = LazyLock::new(|| {
@@ -88,6 +90,17 @@ impl FileOptions {
         };
         Ok(FolderWriter::new(file_system, destination, Arc::new(format)))
     }
+}
+
+/// The keytab for the files also logs in to HiveServer2, unless the URL names another.
+pub(super) fn with_keytab(login: &Login, parameter: &Param) -> Login {
+    let mut login = login.clone();
+    if parameter.get("haveKerberos").boolean() == Some(true) {
+        let keys = ["kerberosPrincipal", "kerberosKeytabFilePath"];
+        let values = keys.iter().map_while(|key| parameter.get(key).non_blank());
+        login.properties.extend(KEYTAB_KEYS.map(String::from).into_iter().zip(values));
+    }
+    login
 }
 
 fn replacement(parameter: &Param) -> Protection {

@@ -18,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 use super::catalog::{Catalog, drop_statistics};
 use super::column_mapping::{ColumnMapping, MappingTask, width_error};
 use super::description::Description;
-use super::files::FileOptions;
+use super::files::{FileOptions, with_keytab};
 use super::partition::Partition;
 use super::pending::PendingPartitions;
 use super::text_limits::TextLimit;
@@ -58,7 +58,7 @@ const REPLACING_MODES: [&str; 2] = ["overwrite", "truncate"];
 pub(super) fn configure(parameter: &Param) -> Option<Box<dyn Writer>> {
     let database = Connections::configure(parameter).only(|url, login| {
         match url.starts_with(crate::URL_PREFIX) {
-            true => crate::locate(url, login).map(Database::new),
+            true => crate::locate(url, &with_keytab(login, parameter)).map(Database::new),
             false => Err(Error::bad_job(message!("hive-not-hive-url"))),
         }
     });

@@ -1,7 +1,11 @@
 //! A blocking client of HiveServer2.
 
+mod http;
 mod rows;
+mod sasl;
 mod sessions;
+mod socket;
+mod tls;
 mod transport;
 mod value;
 
@@ -17,8 +21,9 @@ use dagferry_sql::blocking::{Executed, Statements};
 use dagferry_sync_core::pipeline::lock;
 use dagferry_sync_core::{Error, Result};
 
-use self::transport::{CALL_TIMEOUT, Transport};
+use self::transport::{CALL_TIMEOUT, LOGIN_TIMEOUT, Transport};
 use self::value::Value;
+use super::endpoint::{Endpoint, Login};
 use super::url::HiveUrl;
 
 /// `HIVE_CLI_SERVICE_PROTOCOL_V6`, of Hive 0.13: the first with results in columns.
@@ -31,6 +36,8 @@ pub(super) struct Client {
     transport: Transport,
     session: Value,
     canceller: Canceller,
+    /// All that the URL leads to.
+    endpoints: Vec<Endpoint>,
     /// The columns of the open statement, and how many of its rows to ask for next.
     result: Option<(SchemaRef, usize)>,
 }
@@ -39,7 +46,7 @@ pub(super) struct Client {
 #[derive(Clone)]
 pub(super) struct Canceller {
     url: Arc<HiveUrl>,
-    host: String,
+    endpoint: Endpoint,
     /// The handle of the statement that is open.
     operation: Arc<Mutex<Value>>,
 }
@@ -48,7 +55,11 @@ impl Canceller {
     pub(super) fn cancel(&self) -> Result<()> {
         let operation = self.operation();
         if operation != Value::Absent {
-            call(&mut Transport::connect(&self.host, &self.url)?, "CancelOperation", [operation])?;
+            call(
+                &mut Transport::connect(&self.endpoint, &self.url)?,
+                "CancelOperation",
+                [operation],
+            )?;
         }
         Ok(())
     }
@@ -63,29 +74,32 @@ impl Canceller {
 }
 
 impl Client {
-    pub(super) fn connect(url: &Arc<HiveUrl>) -> Result<Self> {
+    pub(super) fn connect(url: &Arc<HiveUrl>, endpoints: Vec<Endpoint>) -> Result<Self> {
         let mut outcome = Err(Error::bad_job(message!("hive-bad-url")));
-        for host in &url.hosts {
-            outcome = outcome.or_else(|_| Self::open_session(url, host));
+        for endpoint in &endpoints {
+            outcome = outcome.or_else(|_| Self::open_session(url, endpoint, &endpoints));
         }
         outcome
     }
 
-    fn open_session(url: &Arc<HiveUrl>, host: &str) -> Result<Self> {
-        let mut transport = Transport::connect(host, url)?;
+    fn open_session(url: &Arc<HiveUrl>, endpoint: &Endpoint, all: &[Endpoint]) -> Result<Self> {
+        let mut transport = Transport::connect(endpoint, url)?;
         let settings = url.configuration.iter();
         let settings = settings.map(|(key, value)| (key.as_str().into(), value.as_str().into()));
         // Without SASL, this is where the server learns who we are.
         let [user, password] = [&url.user, &url.password].map(|text| match text.as_str() {
-            text if url.sasl || text.is_empty() => Value::Absent,
+            text if endpoint.login != Login::Unchecked || text.is_empty() => Value::Absent,
             text => text.into(),
         });
         let request = [Value::I32(PROTOCOL), user, password, Value::Map(settings.collect())];
         let session = call(&mut transport, "OpenSession", request)?.field(3).clone();
         transport.set_timeout(url.socket_timeout.unwrap_or(CALL_TIMEOUT))?;
-        let canceller =
-            Canceller { url: Arc::clone(url), host: host.to_owned(), operation: Arc::default() };
-        Ok(Self { transport, session, canceller, result: None })
+        let canceller = Canceller {
+            url: Arc::clone(url),
+            endpoint: endpoint.clone(),
+            operation: Arc::default(),
+        };
+        Ok(Self { transport, session, canceller, endpoints: all.to_vec(), result: None })
     }
 
     pub(super) fn canceller(&self) -> Canceller {
@@ -121,7 +135,16 @@ impl Client {
 
     /// Also ends whatever still runs in the session.
     pub(super) fn close(&mut self) -> Result<()> {
-        call(&mut self.transport, "CloseSession", [self.session.clone()]).map(drop)
+        call(&mut self.transport, "CloseSession", [std::mem::take(&mut self.session)]).map(drop)
+    }
+}
+
+/// Over HTTP there is no connection with whose end the server could close the session.
+impl Drop for Client {
+    fn drop(&mut self) {
+        if self.canceller.endpoint.http_path.is_some() && self.session != Value::Absent {
+            let _ = self.transport.set_timeout(LOGIN_TIMEOUT).and_then(|()| self.close());
+        }
     }
 }
 
