@@ -1,0 +1,82 @@
+//! Following MariaDB's log, with deletes.
+
+use serde_json::{Value, json};
+
+use super::server::{Database, Server};
+use crate::databases::job::Job;
+use crate::databases::relay::{Fault, Moment, Relay};
+use crate::databases::{self, Kind};
+
+fn source() -> databases::Database {
+    databases::Database::with(
+        Kind::MariaDb,
+        "CREATE TABLE orders (id int, shop varchar(9), amount decimal(20,2), at datetime, PRIMARY KEY (id, shop));
+         INSERT INTO orders SELECT seq, 'it''s', seq / 4, '2024-03-10 02:30:00' FROM seq_1_to_9",
+    )
+}
+
+fn follow(source: &databases::Database, writer: Value) -> Job {
+    Job::new(source.reader("orders", json!({"incremental": {"log": "binlog"}})), writer)
+}
+
+#[track_caller]
+fn assert_same(source: &databases::Database, target: &Database) {
+    let columns = "id, hex(shop), toDecimalString(amount, 2), toDateTime(at)";
+    let copied = target.sql(&format!("SELECT {columns} FROM orders FINAL ORDER BY id, shop"));
+    assert_eq!(
+        copied,
+        source.sql("SELECT id, hex(shop), amount, at FROM orders ORDER BY id, shop")
+    );
+}
+
+const CHANGES: &str = "DELETE FROM orders WHERE id IN (1, 2); INSERT INTO orders VALUES (2, 'it''s', 7, '2000-01-01');
+    UPDATE orders SET amount = 123456789012345678.91 WHERE id = 3; UPDATE orders SET shop = 'a\\\\' WHERE id = 4;
+    UPDATE orders SET amount = 0 WHERE id = 5; DELETE FROM orders WHERE id = 5";
+
+#[test]
+fn a_created_table_follows_even_if_a_position_is_lost() {
+    let (source, target) = (source(), Database::new(""));
+    let job = follow(&source, target.writer("@table", json!({})));
+    job.run().exits(0);
+    assert_same(&source, &target);
+
+    source.sql(CHANGES);
+    let moment = Moment::Before("INSERT INTO dagferry_checkpoints");
+    let relay = Relay::to_address(Server::Current.address(), &target.url(), moment, Fault::Cut);
+    let connection = json!({"connection": [{"jdbcUrl": relay.url, "table": ["@table"]}]});
+    follow(&source, target.writer("@table", connection)).run();
+    assert!(relay.is_sprung());
+    source.sql(
+        "INSERT INTO orders VALUES (1, 'it''s', 1, '2001-01-01'); DELETE FROM orders WHERE id = 3",
+    );
+    job.run().exits(0);
+    assert_same(&source, &target);
+    assert_eq!(
+        target.sql("SELECT count() FROM system.mutations WHERE database = currentDatabase()"),
+        "0"
+    );
+
+    target.sql("OPTIMIZE TABLE orders FINAL");
+    assert_same(&source, &target);
+    target.sql("INSERT INTO orders VALUES (6, 'it''s', 0, NULL), (99, '', 0, NULL)");
+    job.sandbox.run(&["verify", "job.json"]).exits(1);
+    job.sandbox.run(&["verify", "job.json", "--delete"]).exits(0);
+    assert_same(&source, &target);
+}
+
+#[test]
+fn a_table_without_a_deletion_mark_follows_too() {
+    let columns = "id Int32, shop String, amount Decimal(20, 2), at DateTime";
+    let target = Database::new(&format!(
+        "CREATE TABLE orders ({columns}) ENGINE = ReplacingMergeTree ORDER BY (shop, id)"
+    ));
+    let source = source();
+    let job = follow(&source, target.writer("orders", json!({})));
+    job.run().exits(0);
+    source.sql(CHANGES);
+    job.run().exits(0);
+    assert_same(&source, &target);
+
+    let old = Database::on(Server::Old, "");
+    follow(&source, old.writer("@table", json!({}))).run().exits(1).reports("clickhouse-too-old");
+}
