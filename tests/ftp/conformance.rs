@@ -11,7 +11,6 @@ use crate::ods::with;
 
 connectors! {
     ftp: reads "ftpreader", writes "ftpwriter" => Served::new("ftp");
-    ftps: reads "ftpreader", writes "ftpwriter" => Served::new("ftps");
     sftp: reads "ftpreader", writes "ftpwriter" => Served::new("sftp");
 }
 

@@ -202,6 +202,23 @@ fn a_publish_that_is_killed_is_undone_by_the_next_load() {
 }
 
 #[test]
+fn a_server_that_makes_no_folders_is_written_in_place_on_request() {
+    let sandbox = shared_sandbox();
+    let target = sandbox.write("t/part__old", "old\n").parent().unwrap().to_owned();
+    let load = |row, keys| {
+        let keys = with(json!({"username": "drop"}), keys);
+        run(&sandbox, constant_rows(row, 1), writer("ftp", &target, keys), 2)
+    };
+    load("new", json!({})).exits(1).reports("ftp-refused");
+    load("dirty,row", json!({"commit": "batch"})).exits(1);
+    assert_eq!(text_in(&target), "old\n");
+    load("new", json!({"commit": "batch"})).exits(0).reports("sync-guarantee-idempotent");
+    let append = json!({"commit": "batch", "writeMode": "append"});
+    load("more", append).exits(0).reports("sync-guarantee-at-least-once");
+    assert_eq!(sorted_lines(&text_in(&target)), ["more", "more", "new", "new"]);
+}
+
+#[test]
 fn servers_differ_in_their_commands_and_in_the_encoding_of_names() {
     let (sandbox, folder) = (shared_sandbox(), format!("/{:x}", fastrand::u64(..)));
     let mlsd = json!({"port": setting("FTP_MLSD_PORT")});

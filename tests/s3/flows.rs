@@ -43,7 +43,9 @@ pub(crate) fn copy_through(root: &str, folder: &str, login: Value, reader: Value
     let refused = api.submit("p", "elsewhere", json!({}));
     api.ended(refused);
     assert_reports(api.job(refused, "elsewhere")["reason"].as_str().unwrap(), "files-other-store");
-    assert_eq!(api.get(&format!("/runs/{waiting}"))["status"], "RUNNING");
+    for job in ["path", "url"] {
+        assert_eq!(api.job(waiting, job)["status"], "RUNNING");
+    }
     for run in [api.submit("p", "fill", json!({})), waiting] {
         let ended = api.ended(run);
         assert_eq!(ended["status"], "SUCCEEDED", "{ended:#}");

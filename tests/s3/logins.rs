@@ -93,6 +93,7 @@ fn the_hdfs_plugins_take_hadoop_s_properties() {
 #[test]
 fn a_flow_uses_a_bucket_as_a_data_source() {
     let bucket = Bucket::new();
+    bucket.put(&[("in/.dagferry-of-a-running-load/uploads/part", "id")]);
     let root = format!("s3://{}", bucket.name);
     let url = format!("{root}?endpoint=http://{}", address());
     let login = json!({"url": url, "user": "dagferry", "password": setting("PASSWORD")});

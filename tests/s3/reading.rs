@@ -14,6 +14,8 @@ fn only_wildcards_are_special_in_a_name() {
         ("in/aab 1x1.csv", "as a regular expression\n"),
         ("in/other/a+b (1).3.csv", "beside\n"),
     ]);
+    // As consoles and Hadoop mark a folder.
+    bucket.mc(&["mb"], "in/a+b (1).empty.csv/");
     let (text, _) =
         download(&bucket.sandbox, bucket.reader(json!({"object": ["in/a+b (1).*.csv"]})), 1);
     assert_eq!(sorted_lines(&text), ["below", "wanted"]);

@@ -55,7 +55,9 @@ pub(crate) fn search(
 
 /// Whether any file or folder is named or matched.
 pub fn matches(fs: &dyn FileSystem, pattern: &str, convention: Convention) -> Result<bool> {
-    Search { fs, convention, files: BTreeMap::new() }.pattern(pattern)
+    let mut search = Search { fs, convention, files: BTreeMap::new() };
+    // Where a folder is only a prefix, a load's hidden records make it appear before the commit.
+    Ok(search.pattern(pattern)? && (fs.has_folders() || !search.files.is_empty()))
 }
 
 struct Search<'a> {

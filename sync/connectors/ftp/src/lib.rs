@@ -1,6 +1,7 @@
 //! FTP, FTPS and SFTP servers as stores, and the plugins `ftpreader` and `ftpwriter`.
 
 mod ftp;
+mod in_place;
 mod settings;
 mod sftp;
 
@@ -15,6 +16,7 @@ use dagferry_files::{
 use dagferry_sync_core::{Param, Plugin, Plugins, Reader, Service, Writer};
 
 use self::ftp::Ftp;
+use self::in_place::InPlaceWriter;
 use self::settings::{Protocol, Settings};
 use self::sftp::Sftp;
 
@@ -68,6 +70,7 @@ fn writer(parameter: &Param<'_>) -> Option<Box<dyn Writer>> {
     let folder = absolute_path(&parameter.require("path"));
     let (file_name, mode) = (Destination::file_name(parameter), WriteMode::configure(parameter));
     let format = file_format(parameter, || Destination::suffix(parameter));
+    let is_in_place = parameter.get("commit").choice(&[("atomic", false), ("batch", true)]);
     let destination = Destination {
         folder: folder?,
         file_name: file_name?,
@@ -75,7 +78,10 @@ fn writer(parameter: &Param<'_>) -> Option<Box<dyn Writer>> {
         max_file_bytes: None,
         keep_empty_files: !is_columnar(parameter),
     };
-    Some(Box::new(FolderWriter::new(fs?, destination, format?)))
+    Some(match is_in_place {
+        Some(true) => Box::new(InPlaceWriter::new(fs?, destination, format?)),
+        _ => Box::new(FolderWriter::new(fs?, destination, format?)),
+    })
 }
 
 /// Makes a folder and those above it, with `make`, which needs the parent to exist.

@@ -158,7 +158,8 @@ impl Settings {
             Some("AES256") => settings.encrypts = true,
             Some(name) => return Err(message!("s3-unknown-encryption", name)),
         }
-        settings.checked()
+        // What is missing may be in a data source that `check` does not have.
+        Ok(settings)
     }
 
     fn of_url(url: &str) -> Result<Self, Message> {
@@ -198,15 +199,15 @@ impl Settings {
     }
 
     fn checked(self) -> Result<Self, Message> {
-        if self.flavor == Flavor::Oss && self.endpoint.is_none() {
-            return Err(message!("s3-no-endpoint"));
-        }
         self.login().map(drop).map(|()| self)
     }
 
     /// A role comes from the cloud's metadata address, so it is never a fallback.
     pub(crate) fn login(&self) -> Result<Login<'_>, Message> {
         match (self.access_id.as_str(), self.access_key.as_str()) {
+            _ if self.flavor == Flavor::Oss && self.endpoint.is_none() => {
+                Err(message!("s3-no-endpoint"))
+            }
             ("", "") if self.uses_role && self.flavor == Flavor::S3 => Ok(Login::Role),
             ("", _) | (_, "") => Err(message!("s3-no-keys")),
             (id, secret) => Ok(Login::Keys { id, secret, token: self.token.as_deref() }),
