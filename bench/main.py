@@ -15,10 +15,24 @@ import kubernetes_jobs
 import memory
 import serving
 import soak
+import stores
 import syncs
 import tables
 
-MODULES = (syncs, gates, memory, awkward_rows, incremental, flows, formats, serving, tables, kubernetes_jobs, soak)
+MODULES = (
+    syncs,
+    gates,
+    memory,
+    awkward_rows,
+    incremental,
+    flows,
+    formats,
+    serving,
+    tables,
+    kubernetes_jobs,
+    stores,
+    soak,
+)
 CASES = {case.__name__.replace("_", "-"): case for module in MODULES for case in module.CASES}
 
 
