@@ -5,24 +5,37 @@
 use dagferry_base::{DataSource, ToMessage};
 use dagferry_sync_core::{DATA_SOURCE_KEY, Param, Result};
 
-use super::{Database, Login};
+use super::{Database, Login, Server};
 
 pub struct Connections<'a> {
     parameter: Param<'a>,
     /// The one that the job itself gives.
     login: Login,
+    /// Takes the place of the driver that a URL selects.
+    driver: Option<Locate<'a>>,
 }
+
+type Locate<'a> = Box<dyn Fn(&str, &Login) -> Result<Box<dyn Server>> + 'a>;
 
 impl<'a> Connections<'a> {
     pub fn configure(parameter: &Param<'a>) -> Self {
-        Self { parameter: parameter.clone(), login: Login::configure(parameter) }
+        Self { parameter: parameter.clone(), login: Login::configure(parameter), driver: None }
+    }
+
+    /// For a plugin whose jobs give the URL of another database that speaks the same protocol.
+    #[must_use]
+    pub fn with_driver(
+        self,
+        locate: impl Fn(&str, &Login) -> Result<Box<dyn Server>> + 'a,
+    ) -> Self {
+        Self { driver: Some(Box::new(locate)), ..self }
     }
 
     /// The one database of an entry of `connection`. `None` after a fault.
     pub fn database(&self, entry: &Param<'a>) -> Option<Database> {
         match self.source_key(entry) {
-            Some(key) => self.of_source(&key, |url, it| Database::locate(url, it, entry.plugins())),
-            None => Database::configure(&entry.require("jdbcUrl"), &self.login),
+            Some(key) => self.of_source(&key, |url, login| self.locate(url, login)),
+            None => self.of_url(&entry.require("jdbcUrl")),
         }
     }
 
@@ -32,7 +45,7 @@ impl<'a> Connections<'a> {
             return Vec::from_iter(self.database(entry));
         }
         let urls = entry.require("jdbcUrl").items();
-        urls.iter().filter_map(|url| Database::configure(url, &self.login)).collect()
+        urls.iter().filter_map(|url| self.of_url(url)).collect()
     }
 
     /// The database of a plugin that has one driver, and no `connection`.
@@ -41,6 +54,20 @@ impl<'a> Connections<'a> {
             Some(key) => self.of_source(&key, locate),
             None => (self.parameter.require("jdbcUrl"))
                 .parse(|url| locate(url, &self.login).map_err(|error| error.to_message())),
+        }
+    }
+
+    fn locate(&self, url: &str, login: &Login) -> Result<Database> {
+        match &self.driver {
+            Some(locate) => locate(url, login).map(Database::new),
+            None => Database::locate(url, login, self.parameter.plugins()),
+        }
+    }
+
+    fn of_url(&self, url: &Param<'_>) -> Option<Database> {
+        match self.driver {
+            Some(_) => url.parse(|url| self.locate(url, &self.login).map_err(|it| it.to_message())),
+            None => Database::configure(url, &self.login),
         }
     }
 

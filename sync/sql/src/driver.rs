@@ -339,6 +339,11 @@ pub struct TableColumn {
 pub trait Encoder: Any + Send + Sync {
     /// `batch` has the columns that are not generated, each converted for its [`Storage`].
     fn encode(&self, batch: &RecordBatch) -> Result<Rows, Refusal>;
+
+    /// For a server on which each insert is costly: how many bytes of rows a task gathers for one.
+    fn gathered_bytes(&self, _channels: usize) -> usize {
+        0
+    }
 }
 
 impl dyn Encoder {

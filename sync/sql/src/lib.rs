@@ -68,7 +68,8 @@ pub use value_printer::{Normalization, ValueKind, ValuePrinter};
 pub use writer::{
     Checked, Checks, Conversion, ExpressionSql, GeneratedColumns, KeyPart, Keys, SharedSession,
     Storage, TableTarget, TextCheck, TimePartition, WRITER_TEMPLATE, canonical_formats,
-    check_scale, decimal_type, float_loses_digits, json, table_writer, table_writer_with,
+    check_scale, decimal_type, float_loses_digits, json, table_writer, table_writer_at,
+    table_writer_with,
 };
 
 dagferry_base::catalog!("database");

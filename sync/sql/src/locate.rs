@@ -11,6 +11,7 @@ use jiff::tz::TimeZone;
 use super::{ChangeSource, Dialect, Server, Snapshots, TableLocks};
 
 /// A kind of database. A connector gives it to [`Plugins::add`].
+#[derive(Clone, Copy)]
 pub struct Driver {
     /// How its URLs begin, such as `jdbc:mysql:`.
     pub prefixes: &'static [&'static str],

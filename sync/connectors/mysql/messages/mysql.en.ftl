@@ -87,3 +87,4 @@ mysql-raise-query-limit = Raise that limit, such as `max_recursive_iterations`, 
 mysql-export-key-store = The Java key store in the URL is not read. If the account needs a certificate, name PEM files: sslCert=client.pem&sslKey=client.key
 mysql-use-where = Use `where`
 mysql-grant-lock-tables = To read ranges side by side, grant LOCK TABLES
+mysql-maybe-another-database = If the server is Doris or StarRocks, begin the URL with jdbc:doris: or jdbc:starrocks:

@@ -87,3 +87,4 @@ mysql-raise-query-limit = 请在 reader 的 `session` 中调大该限制，例�
 mysql-export-key-store = URL 中的 Java 密钥库不会被读取。如果账号需要证书，请指定 PEM 文件：sslCert=client.pem&sslKey=client.key
 mysql-use-where = 请使用 `where`
 mysql-grant-lock-tables = 如需并行读取各区间，请授予 LOCK TABLES 权限
+mysql-maybe-another-database = 如果服务器是 Doris 或 StarRocks，请让 URL 以 jdbc:doris: 或 jdbc:starrocks: 开头

@@ -3,6 +3,7 @@
 use arrow_array::RecordBatch;
 use arrow_schema::Schema;
 use async_trait::async_trait;
+use dagferry_base::message;
 use dagferry_sql::{
     Answer, Connection, Encoder, Interrupter, Purpose, ReadOptions, Refusal, Replies, Rows, Sink,
     Staging, Table, TimePartition, WriteMode,
@@ -45,7 +46,11 @@ impl MysqlConnection {
         purpose: Purpose,
         allow_local_infile: bool,
     ) -> Result<Self> {
-        let facts = query(&mut conn, "SELECT @@version, @@max_allowed_packet, @@local_infile, CONCAT(@@hostname, ':', @@port), @@sql_select_limit LIMIT 1", 1).await?;
+        let facts = query(&mut conn, "SELECT @@version, @@max_allowed_packet, @@local_infile, CONCAT(@@hostname, ':', @@port), @@sql_select_limit LIMIT 1", 1).await;
+        let facts = facts.map_err(|error| match error.kind() {
+            ErrorKind::Fatal => error.remedy(message!("mysql-maybe-another-database")),
+            _ => error,
+        })?;
         if facts.value(0).is_some_and(|version| version.contains("OceanBase")) {
             query(&mut conn, &oceanbase::time_limits(oceanbase::DEFAULT_SECONDS), 0).await?;
         }
@@ -78,6 +83,16 @@ pub(super) async fn query(conn: &mut Conn, sql: &str, keep: usize) -> Result<Ans
     Ok(answer)
 }
 
+pub(super) fn interrupter(conn: &Conn) -> Interrupter {
+    let (options, id) = (conn.options(), conn.id());
+    Box::new(move || {
+        let connecting = Conn::new(options.clone());
+        let kill =
+            async move { connecting.await?.execute(&format!("KILL QUERY {id}"), None).await };
+        kill.map(drop).boxed()
+    })
+}
+
 pub(super) async fn columns_of(conn: &mut Conn, sql: &str) -> Result<Vec<Column>> {
     let statement = conn.prepare(sql).await.map_err(translate)?;
     let columns = statement.columns.clone();
@@ -88,13 +103,7 @@ pub(super) async fn columns_of(conn: &mut Conn, sql: &str) -> Result<Vec<Column>
 #[async_trait]
 impl Connection for MysqlConnection {
     fn interrupter(&self) -> Interrupter {
-        let (options, id) = (self.conn.options(), self.conn.id());
-        Box::new(move || {
-            let connecting = Conn::new(options.clone());
-            let kill =
-                async move { connecting.await?.execute(&format!("KILL QUERY {id}"), None).await };
-            kill.map(drop).boxed()
-        })
+        interrupter(&self.conn)
     }
 
     async fn query(&mut self, sql: &str, keep: usize) -> Result<Answer> {

@@ -7,6 +7,7 @@ mod catalog;
 mod character_sets;
 mod checks;
 mod client;
+pub mod compatible;
 mod concurrency;
 mod connection;
 mod decoder;

@@ -81,6 +81,7 @@ fn reader(parameter: &Param<'_>) -> Option<Box<dyn Reader>> {
         partition_clauses: reads_by_partition.then_some(partition_clauses),
         replica_hint: is_on("weakRead").then_some("/*+ READ_CONSISTENCY(WEAK) */"),
         setting: seconds.map(|seconds| time_limits(seconds.min(MAX_SECONDS) as u32)),
+        driver: None,
     };
     table_reader_with(parameter, extras)
 }

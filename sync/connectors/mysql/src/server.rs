@@ -37,16 +37,20 @@ const TLS_MODES: &[(&str, Tls)] = &[
     ("verify-full", Tls::VerifyHost),
 ];
 
-struct MysqlServer {
-    url: ServerUrl,
+pub(crate) struct MysqlServer {
+    pub(crate) url: ServerUrl,
     authority: Option<PathBuf>,
     compress: bool,
     allow_local_infile: bool,
 }
 
 pub(crate) fn locate(url: &str, login: &Login) -> Result<Box<dyn Server>> {
+    Ok(Box::new(parse(url, 3306, login)?))
+}
+
+pub(crate) fn parse(url: &str, default_port: u16, login: &Login) -> Result<MysqlServer> {
     let tenant = url.strip_prefix(OCEANBASE_MARK).and_then(|rest| rest.split_once(OCEANBASE_MARK));
-    let mut url = ServerUrl::parse(tenant.map_or(url, |(_, url)| url), 3306, login)?;
+    let mut url = ServerUrl::parse(tenant.map_or(url, |(_, url)| url), default_port, login)?;
     if let Some((tenant, _)) = tenant {
         url.user = format!("{}:{}", tenant.trim(), url.user);
     }
@@ -60,12 +64,12 @@ pub(crate) fn locate(url: &str, login: &Login) -> Result<Box<dyn Server>> {
     {
         return Err(Error::bad_job(message!("mysql-java-key-store")));
     }
-    Ok(Box::new(MysqlServer {
+    Ok(MysqlServer {
         authority,
         compress: url.flag("useCompression")?.unwrap_or(false),
         allow_local_infile: url.flag("allowLoadLocalInfile")?.unwrap_or(true),
         url,
-    }))
+    })
 }
 
 /// What the parameters from before `sslMode` mean.
@@ -81,6 +85,12 @@ fn older_tls_mode(url: &ServerUrl, has_authority: bool) -> Result<Option<Tls>> {
 }
 
 impl MysqlServer {
+    pub(crate) async fn log_in(&self, address: Address, tls: bool) -> Result<Conn, Failure> {
+        let options = self.options(address, tls).map_err(Failure::Unreachable)?;
+        let conn = Conn::new(Arc::new(options)).await;
+        conn.map_err(|error| self.explain(errors::failure(error, tls)))
+    }
+
     fn options(&self, address: Address, tls: bool) -> Result<Options> {
         // The host is checked whenever the authority is.
         let check = self.url.tls.filter(|&it| it >= Tls::VerifyAuthority).map(|_| Tls::VerifyHost);
@@ -120,9 +130,7 @@ impl Server for MysqlServer {
 
     async fn connect(&self, purpose: Purpose) -> Result<Box<dyn Connection>> {
         let open = |address, tls| async move {
-            let options = self.options(address, tls).map_err(Failure::Unreachable)?;
-            let conn = Conn::new(Arc::new(options)).await;
-            let conn = conn.map_err(|error| self.explain(errors::failure(error, tls)))?;
+            let conn = self.log_in(address, tls).await?;
             let connection = MysqlConnection::new(conn, purpose, self.allow_local_infile).await;
             connection.map_err(Failure::Unreachable)
         };

@@ -61,7 +61,10 @@ pub fn table_reader(parameter: &Param<'_>) -> Option<Box<dyn Reader>> {
 }
 
 pub fn table_reader_with(parameter: &Param<'_>, extras: ReaderExtras) -> Option<Box<dyn Reader>> {
-    let databases = Connections::configure(parameter);
+    let mut databases = Connections::configure(parameter);
+    if let Some(driver) = extras.driver {
+        databases = databases.with_driver(driver.locate);
+    }
     let connections = parameter.require("connection");
     let mut sources: Vec<_> =
         connections.items().iter().map(|entry| TableSource::configure(entry, &databases)).collect();

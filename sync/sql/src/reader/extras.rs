@@ -1,5 +1,7 @@
 //! What one plugin's own keys add to the table reader.
 
+use crate::Driver;
+
 #[derive(Clone, Default)]
 pub struct ReaderExtras {
     /// Turns an entry of `column` into SQL.
@@ -13,4 +15,6 @@ pub struct ReaderExtras {
     pub replica_hint: Option<&'static str>,
     /// Runs before the job's `session`.
     pub setting: Option<String>,
+    /// Reads the job's URLs, whatever they begin with.
+    pub driver: Option<Driver>,
 }

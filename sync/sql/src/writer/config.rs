@@ -52,6 +52,17 @@ pub fn table_writer_with(
     mode: WriteMode,
     spell: fn(String) -> String,
 ) -> Option<Box<dyn Writer>> {
+    let entries = parameter.require("connection").items();
+    table_writer_at(parameter, (&Connections::configure(parameter), &entries), mode, spell)
+}
+
+/// The same for a plugin that finds its databases in its own way. Each entry has a `table`.
+pub fn table_writer_at<'a>(
+    parameter: &Param<'a>,
+    (connections, entries): (&Connections<'a>, &[Param<'a>]),
+    mode: WriteMode,
+    spell: fn(String) -> String,
+) -> Option<Box<dyn Writer>> {
     let column = parameter.require("column");
     let columns: Vec<_> = column.texts().into_iter().map(spell).collect();
     let mut seen = HashSet::new();
@@ -73,13 +84,12 @@ pub fn table_writer_with(
         empty_as_null: parameter.get("emptyAsNull").boolean().unwrap_or(true),
     };
 
-    let connections = Connections::configure(parameter);
     let (pre_sql, post_sql) = (parameter.get("preSql"), parameter.get("postSql"));
     let (before, after) = (pre_sql.texts(), post_sql.texts());
     let mut destinations: Vec<Destination> = Vec::new();
-    for entry in parameter.require("connection").items() {
+    for entry in entries {
         let tables = table_list::configure(&entry.require("table"));
-        let Some(database) = connections.database(&entry) else {
+        let Some(database) = connections.database(entry) else {
             continue;
         };
         if let Some(setting) = database.0.unsafe_setting()

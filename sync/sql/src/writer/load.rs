@@ -251,6 +251,7 @@ impl Load {
             is_idempotent: self.is_idempotent(&self.tables[index]),
             has_written: false,
             suspect_batches: 0,
+            gathered: Default::default(),
             exact: Vec::new(),
             deferred_indexes: self.deferred_indexes.clone(),
         }

@@ -10,6 +10,7 @@ mod deferred_indexes;
 mod distinct_keys;
 mod dry_run;
 mod gates;
+mod gathered;
 pub mod json;
 mod load;
 mod locking;
@@ -32,7 +33,7 @@ use async_trait::async_trait;
 pub use checks::{Checks, ExpressionSql, GeneratedColumns, KeyPart, Keys};
 pub use time_partitions::TimePartition;
 
-pub use config::{WRITER_TEMPLATE, table_writer, table_writer_with};
+pub use config::{WRITER_TEMPLATE, table_writer, table_writer_at, table_writer_with};
 use dagferry_base::lineage::Lineage;
 use dagferry_base::message;
 use dagferry_sync_core::columns::is_star;

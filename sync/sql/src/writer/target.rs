@@ -179,6 +179,7 @@ impl SharedSession {
             is_idempotent: true,
             has_written: false,
             suspect_batches: 0,
+            gathered: Default::default(),
             exact: exact.to_vec(),
             deferred_indexes: None,
         }))

@@ -13,6 +13,7 @@ use dagferry_sync_core::{Context, Error, Repeat, Result, WriteTask, batch_of};
 use super::config::{Commit, Config, Destination};
 use super::control::Control;
 use super::deferred_indexes::DeferredIndexes;
+use super::gathered::Gathered;
 use super::{narrow_decimal, source_zone};
 use crate::{Session, Step, Table, table_place};
 
@@ -33,6 +34,7 @@ pub(super) struct Task {
     pub(super) has_written: bool,
     /// For so many more batches, the server is expected to refuse some rows.
     pub(super) suspect_batches: u8,
+    pub(super) gathered: Gathered,
     /// The columns in which two values must not become one, since a row would overwrite another.
     pub(super) exact: Vec<usize>,
     pub(super) deferred_indexes: Option<Arc<DeferredIndexes>>,
@@ -53,6 +55,7 @@ impl WriteTask for Task {
     }
 
     async fn finish(&mut self) -> Result<()> {
+        self.store_gathered().await.map_err(|error| error.at(table_place(&self.name)))?;
         if let Route::Own(_, session) = &mut self.route
             && let Some(mut session) = session.take()
         {
@@ -66,6 +69,7 @@ impl WriteTask for Task {
     }
 
     async fn abandon(&mut self) -> Repeat {
+        self.gathered = Gathered::default();
         // An insert that is still on its way could overtake those of the next attempt.
         let is_settled = self.finish().await.is_ok();
         let can_go_on = match &self.route {
@@ -86,6 +90,11 @@ impl Task {
         let (originals, values) =
             self.convert(&self.table.arrange(batch, &self.config.columns)?)?;
         let (originals, values) = self.check(originals, values, has_generated).await?;
+        let wanted = self.table.encoder.gathered_bytes(self.context.channels());
+        // Whoever owns a shared session expects the rows to be stored when this returns.
+        if wanted > 0 && matches!(self.route, Route::Own(..)) {
+            return self.gather([originals, values], wanted).await;
+        }
         let max_rows = match self.config.commit {
             _ if !self.table.checks.dialect.has_transactions => usize::MAX,
             // What was written before a bad row could not be taken back.
@@ -99,6 +108,21 @@ impl Task {
             self.store(&originals.slice(start, length), &values.slice(start, length)).await?;
         }
         Ok(())
+    }
+
+    async fn gather(&mut self, rows: [RecordBatch; 2], wanted: usize) -> Result<()> {
+        if !self.gathered.takes(&rows) {
+            self.store_gathered().await?;
+        }
+        self.gathered.push(rows);
+        if self.gathered.bytes >= wanted { self.store_gathered().await } else { Ok(()) }
+    }
+
+    async fn store_gathered(&mut self) -> Result<()> {
+        match self.gathered.take()?.filter(|[_, values]| values.num_rows() > 0) {
+            Some([originals, values]) => self.store(&originals, &values).await,
+            None => Ok(()),
+        }
     }
 
     /// Gives the rows whose values all fit their columns: as they came, and converted.

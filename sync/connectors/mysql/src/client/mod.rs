@@ -25,7 +25,7 @@ pub(crate) use self::error::{Error, Result, ServerError};
 pub(crate) use self::login::Options;
 use self::packets::Packets;
 use self::row::text_row;
-pub(crate) use self::row::{BinaryRow, Field, Format};
+pub(crate) use self::row::{BinaryRow, Field, Format, text_value};
 
 const OK: u8 = 0;
 const SEND_FILE: u8 = 0xFB;

@@ -152,14 +152,20 @@ impl<'a> BinaryRow<'a> {
 
 /// A row of a statement that was not prepared.
 pub(super) fn text_row(mut packet: &[u8], columns: usize) -> Option<Vec<Option<String>>> {
-    let value = |_| match packet {
-        [NULL_TEXT, rest @ ..] => {
-            packet = rest;
+    let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+    (0..columns).map(|_| Some(text_value(&mut packet)?.map(text))).collect()
+}
+
+/// Takes the next value off a row of the text protocol. The outer `None` means a malformed row.
+#[inline]
+pub(crate) fn text_value<'a>(packet: &mut &'a [u8]) -> Option<Option<&'a [u8]>> {
+    match packet.strip_prefix(&[NULL_TEXT]) {
+        Some(rest) => {
+            *packet = rest;
             Some(None)
         }
-        _ => Some(Some(String::from_utf8_lossy(counted(&mut packet)?).into_owned())),
-    };
-    (0..columns).map(value).collect()
+        None => counted(packet).map(Some),
+    }
 }
 
 #[inline(always)]
