@@ -1,5 +1,26 @@
-//! Elasticsearch and OpenSearch.
+//! `elasticsearchwriter`, for Elasticsearch and OpenSearch.
 
-use dagferry_sync_core::Plugins;
+mod bulk;
+mod cluster;
+mod column;
+mod config;
+mod encode;
+mod index;
+mod layout;
+mod replacement;
+mod values;
+mod writer;
 
-pub fn register(_plugins: &mut Plugins) {}
+use dagferry_sync_core::{Plugin, Plugins};
+
+dagferry_base::catalog!("elasticsearch");
+
+pub fn register(plugins: &mut Plugins) {
+    plugins.add(cluster::SERVICE);
+    plugins.add_writer(Plugin {
+        name: "elasticsearchwriter",
+        template: r#"{"endpoint": "", "username": "", "password": "", "index": "",
+            "truncate": false, "settings": {}, "column": []}"#,
+        configure: writer::configure,
+    });
+}
