@@ -1,5 +1,16 @@
-//! Doris and StarRocks.
+//! The driver for Doris and StarRocks: SQL over MySQL's protocol, and rows by Stream Load.
 
-use dagferry_sync_core::Plugins;
+mod capabilities;
+mod connection;
+mod encoder;
+mod plugins;
+mod product;
+mod properties;
+mod server;
+mod staging;
+mod stream_load;
+mod table;
 
-pub fn register(_plugins: &mut Plugins) {}
+pub use plugins::register;
+
+dagferry_base::catalog!("doris");
