@@ -29,7 +29,6 @@ fn a_change_without_whole_rows_stops_the_job() {
                 "XA START 'ID'; DELETE FROM t; XA END 'ID'; XA PREPARE 'ID'; XA ROLLBACK 'ID'",
                 "binlog-xa-prepared",
             ),
-            ("ALTER TABLE t ADD w INT", "binlog-columns-changed"),
         ] {
             let (source, target, job) = followed(kind);
             let before = rows(&target);
@@ -43,14 +42,15 @@ fn a_change_without_whole_rows_stops_the_job() {
 }
 
 #[test]
-fn the_job_goes_on_after_ddl_once_it_is_told_to() {
+fn the_job_goes_on_after_a_gap_once_it_is_told_to() {
     for kind in LOGGING {
         let (source, target, job) = followed(kind);
         source.sql(
             "ALTER TABLE t ADD INDEX by_v (v); CREATE TABLE u LIKE t; DROP TABLE u;
-             DELETE FROM t WHERE id = 1; TRUNCATE t; INSERT INTO t VALUES (9, 9, NULL)",
+             DELETE FROM t WHERE id = 1; SET binlog_format = STATEMENT; DELETE FROM t WHERE id > 0;
+             SET binlog_format = ROW; INSERT INTO t VALUES (9, 9, NULL)",
         );
-        let stopped = job.run().exits(1).says("TRUNCATE t").output();
+        let stopped = job.run().exits(1).says("DELETE FROM t WHERE id > 0").output();
         assert_eq!(target.sql("SELECT id FROM t ORDER BY 1"), "2\n3");
 
         let position = stopped.split("checkpoint set JOB ").nth(1).unwrap().split(' ').next();
@@ -70,7 +70,11 @@ fn the_job_goes_on_after_ddl_once_it_is_told_to() {
 fn a_job_that_the_log_cannot_serve_is_refused() {
     let (source, target) = (with_table(Kind::MariaDb), with_table(Kind::PostgreSql));
     for (key, value, cause) in [
-        ("where", json!("v > 0"), "changes-has-query"),
+        (
+            "connection",
+            json!([{"jdbcUrl": [source.url()], "querySql": ["SELECT 1"]}]),
+            "changes-has-query",
+        ),
         ("column", json!(["id", "v + 1", "at"]), "changes-not-a-column $column=v + 1"),
         ("incremental", json!({"log": "wal"}), "jobfile-not-a-choice $choices=…binlog"),
     ] {
@@ -78,10 +82,10 @@ fn a_job_that_the_log_cannot_serve_is_refused() {
         job.set("reader", key, value);
         job.run().exits(1).reports(cause);
     }
-    Job::between(&target, &source, by_log(10))
+    Job::between(&with_table(Kind::Sqlite), &source, by_log(10))
         .run()
         .exits(1)
-        .reports("changes-no-source $database=PostgreSQL");
+        .reports("changes-no-source $database=SQLite");
     Job::to_files(&source, by_log(10)).run().exits(1).reports("changes-target-is-files");
     let by_cursor = Job::between(&source, &target, json!({"cursor": "at"}));
     by_cursor.0.run(&["sync", "job.json", "--follow"]).exits(1).reports("syncjob-no-log");
@@ -97,18 +101,12 @@ fn a_job_that_the_log_cannot_serve_is_refused() {
 #[test]
 fn check_refuses_what_the_run_would() {
     let (source, target) = (Database::new(Kind::MariaDb), with_table(Kind::Sqlite));
-    let pad = json!({"name": "dx_pad", "parameter": {"columnIndex": 1, "paras": ["l", "3", "0"]}});
-    for (transformers, column, cause) in [
-        (json!([pad]), "*", "incremental-log-with-transformers"),
-        (json!([]), "v + 1", "changes-not-a-column $column=v + 1"),
-    ] {
-        let job = Job::between(&source, &target, by_log(10));
-        job.edit(|job| job["content"][0]["transformer"] = transformers);
-        job.set("reader", "column", json!([column]));
-        job.0.write("flow/job.json", job.0.read("job.json"));
-        job.0.write("flow/load.job", "type=datax\ndatax.job=job.json");
-        assert_ne!(job.0.run(&["check", "flow"]).reports(cause).code, Some(0));
-    }
+    let job = Job::between(&source, &target, by_log(10));
+    job.set("reader", "column", json!(["v + 1"]));
+    job.0.write("flow/job.json", job.0.read("job.json"));
+    job.0.write("flow/load.job", "type=datax\ndatax.job=job.json");
+    let checked = job.0.run(&["check", "flow"]).reports("changes-not-a-column $column=v + 1");
+    assert_ne!(checked.code, Some(0));
 }
 
 #[test]

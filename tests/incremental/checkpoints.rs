@@ -57,9 +57,7 @@ fn the_position_belongs_to_source_and_target_and_a_changed_job_is_explained() {
     assert_eq!(job.sync(), 0);
 
     source.sql("ALTER TABLE t ADD note TEXT");
-    job.run()
-        .exits(1)
-        .reports("incremental-key-changed $key=column $old=*: id, v, at $new=`*: id, v, at, note`");
+    job.run().exits(1).reports("evolve-not-allowed").says("ALTER TABLE t ADD COLUMN");
     job.set("reader", "incremental", json!({"cursor": "id"}));
     job.checkpoint("set", &[]).exits(2).reports("cursor-position-of-other-cursor");
 }

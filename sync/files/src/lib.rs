@@ -7,6 +7,7 @@
 //! Stores and formats block, so that compressors and columnar libraries can use plain `Read` and
 //! `Write`. Paths are absolute and separated by `/`.
 
+mod appendable;
 mod columns;
 mod compression;
 pub mod delimited;
@@ -26,6 +27,7 @@ mod table_formats;
 mod text;
 mod writer;
 
+pub use appendable::{AppendableWriter, DATE_MARK, FolderTables};
 pub use columns::Columns;
 pub use compression::{Compression, read_members};
 pub use error::{Operation, read_error, write_error};

@@ -156,8 +156,21 @@ impl FolderWriter {
 
     /// An unprepared copy for a job that commits page by page. Its tasks leave no empty file.
     pub fn for_pages(&self) -> Self {
-        let destination = Destination { keep_empty_files: false, ..(*self.destination).clone() };
+        self.writing_to(Destination { keep_empty_files: false, ..(*self.destination).clone() })
+    }
+
+    /// An unprepared writer of the same store and format.
+    pub fn writing_to(&self, destination: Destination) -> Self {
         Self::new(Arc::clone(&self.fs), destination, Arc::clone(&self.format))
+    }
+
+    /// An unprepared writer of the same files, in a format that is made from this one's.
+    pub fn map_format(
+        &self,
+        wrap: impl FnOnce(Arc<dyn FileFormat>) -> Arc<dyn FileFormat>,
+    ) -> Self {
+        let format = wrap(Arc::clone(&self.format));
+        Self::new(Arc::clone(&self.fs), (*self.destination).clone(), format)
     }
 
     /// Adds a file of the caller's own to the load.

@@ -3,9 +3,7 @@
 incremental-not-a-database = needs a reader of a SQL database
     .explain = Only a database's rows can be followed by a cursor or a log. Remove `incremental`, or use a reader such as mysqlreader.
 incremental-unsupported-target = an incremental job cannot keep its position in this kind of target
-    .remedy = Write to a SQL database that can upsert, or with txtfilewriter or hdfswriter
-incremental-log-with-transformers = a job that follows a log cannot have transformers
-    .remedy = They could hide a row's key from its delete. Transform in the target
+    .remedy = Write to a SQL database that can upsert, or with txtfilewriter, hdfswriter or hivewriter
 incremental-must-append = an incremental job adds to the files of its earlier runs
     .remedy = Write "append"
 incremental-ignores-changes = would drop every change to a row
@@ -44,6 +42,10 @@ incremental-key-not-comparable = its key cannot be compared with its own text, a
     .remedy = Name another as `incremental.key`
 incremental-clean-up-failed = cleaning up failed: { $error }
     .explain = Staged files could not be removed. They are hidden from readers, and hold no committed rows.
+incremental-columns-changed-meanwhile = the table's columns changed while it was copied
+    .explain = The page is dropped, and read again with the new columns.
+incremental-table-stopped = a table has stopped: { $error }
+    .explain = The table stays at its own position, and the others go on. Once the cause is mended, it catches up from there and skips nothing.
 
 ## Text
 
@@ -52,3 +54,4 @@ incremental-locking = locking the job
 incremental-create-checkpoints = Have this run once: { $sql }
 incremental-key-changed = `{ $key }` was { $old } and is { $new }
 incremental-absent = absent
+incremental-tables-stopped = { $count } tables have stopped ({ $tables }), first

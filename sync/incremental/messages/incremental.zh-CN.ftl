@@ -4,8 +4,6 @@ incremental-not-a-database = 需要读取 SQL 数据库的 reader
     .explain = 只有数据库中的行才能按游标或日志增量同步。请去掉 `incremental`，或改用 mysqlreader 等 reader。
 incremental-unsupported-target = 增量作业无法在这种目标端保存位点
     .remedy = 请写入支持 upsert 的 SQL 数据库，或使用 txtfilewriter、hdfswriter
-incremental-log-with-transformers = 订阅变更日志的作业不能使用转换器
-    .remedy = 它可能改变键，使删除操作找不到对应的行。请在目标端做转换
 incremental-must-append = 增量作业必须保留之前写出的文件，只能追加
     .remedy = 请改为 "append"
 incremental-ignores-changes = 会丢弃对已有行的所有修改
@@ -44,6 +42,10 @@ incremental-key-not-comparable = 它的键转成文本后不再等于原值（�
     .remedy = 请用 `incremental.key` 指定其他列
 incremental-clean-up-failed = 清理失败：{ $error }
     .explain = 暂存文件未能删除。它们对读取方不可见，其中也没有已提交的行。
+incremental-columns-changed-meanwhile = 复制过程中表的列发生了变化
+    .explain = 这一页会被丢弃，并按新的列重新读取。
+incremental-table-stopped = 有一张表已停止：{ $error }
+    .explain = 该表停留在自己的位置，其他表继续。原因排除后，它会从该位置追上，不会跳过任何变更。
 
 ## Text
 
@@ -52,3 +54,4 @@ incremental-locking = 锁定作业时
 incremental-create-checkpoints = 请让有权限的用户执行一次：{ $sql }
 incremental-key-changed = `{ $key }` 原为 { $old }，现为 { $new }
 incremental-absent = 未设置
+incremental-tables-stopped = { $count } 张表已停止（{ $tables }），其中第一张

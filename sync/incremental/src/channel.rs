@@ -1,19 +1,23 @@
-//! Carries a page: from a query, through the transformers, into the target, and committed.
+//! Carries a page: from a query or a log, through the transformers, into the target, and committed.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use arrow_array::RecordBatch;
+use arrow_array::{RecordBatch, StringArray, new_null_array};
 use async_trait::async_trait;
 use dagferry_base::message;
 use dagferry_shards::{KeyRanges, KeyedTable, Shard};
-use dagferry_sql::{ReadOptions, Session, Sink};
+use dagferry_sql::{Dialect, ReadOptions, Session, Sink};
+use dagferry_sync_core::batch::retyped;
 use dagferry_sync_core::pipeline::DirectChannel;
-use dagferry_sync_core::{Context, Notice, Result, Side};
+use dagferry_sync_core::value::calendar::Moment;
+use dagferry_sync_core::{Context, Error, Notice, Result, Side};
+use jiff::civil::Date;
 
 use super::Incremental;
 use super::checkpoint::Checkpoint;
+use super::stamp::{self, Operation, Sequence, Stamp};
+use super::start::Sharing;
 use super::targets::{ShardLoad, Target};
 
 pub(super) struct Channel {
@@ -22,10 +26,19 @@ pub(super) struct Channel {
     options: ReadOptions,
     /// `None` where no shard can overwrite another.
     key_ranges: Option<Arc<KeyRanges>>,
-    /// The targets that several shards or jobs write.
-    shared_targets: Arc<BTreeSet<String>>,
-    /// `None` for a folder.
+    sharing: Sharing,
+    /// No other shard or job is known to write the current shard's target.
+    is_alone: bool,
+    /// The target's.
+    dialect: &'static Dialect,
+    /// `None` where rows are only appended.
     route: Option<Route>,
+    /// `None` unless the job writes changes.
+    pub(super) sequence: Option<Sequence>,
+    /// What `*` stood for in the current shard when the run began.
+    star: Option<Vec<String>>,
+    /// A table has failed, and what was written since the last commit must go.
+    is_spoiled: bool,
     /// The time spent in the target.
     writing: Duration,
 }
@@ -53,42 +66,60 @@ impl ReadKind {
 
 impl Channel {
     /// At most `wanted`, and at least one. The first takes over `target`, with its lock.
-    /// `current` has a checkpoint for each of the job's shards.
     pub(super) async fn open(
         incremental: &Incremental,
         wanted: usize,
-        current: &[Checkpoint],
         mut target: Box<dyn Target>,
-        saved: &[Checkpoint],
+        (saved, sharing): (&[Checkpoint], &Sharing),
         job: &Context,
     ) -> Result<Vec<Self>> {
-        let key_ranges = incremental.shards.may_collide(current.len()).then(|| {
+        let key_ranges = sharing.may_collide.then(|| {
             let key_ranges = KeyRanges::default();
             saved.iter().for_each(|it| key_ranges.restore(&it.target, it.name(), it.keys.clone()));
             Arc::new(key_ranges)
         });
-        let mut writers = BTreeMap::<_, BTreeSet<_>>::new();
-        for checkpoint in current.iter().chain(saved) {
-            writers.entry(checkpoint.target.clone()).or_default().insert(checkpoint.name());
-        }
-        writers.retain(|_, shards| shards.len() > 1);
-        let shared_targets = Arc::new(writers.into_keys().collect::<BTreeSet<_>>());
+        let last = saved.iter().filter_map(|it| it.last_change).max().unwrap_or(0);
+        let sequence = incremental.writes_changes.then(|| Sequence::after(last));
         let mut targets = Vec::new();
         for _ in 1..wanted.min(job.channels()) {
             targets.extend(target.fork().await?);
         }
         targets.insert(0, target);
-        let options = *incremental.shards.tables.options();
+        let tables = incremental.target.targets();
         let channel = |(direct, target)| Self {
             direct,
             target,
-            options,
+            options: *incremental.shards.tables.options(),
             key_ranges: key_ranges.clone(),
-            shared_targets: Arc::clone(&shared_targets),
+            sharing: sharing.clone(),
+            is_alone: true,
+            dialect: tables.map_or(&Dialect::STANDARD, |it| it.config.database().dialect()),
             route: None,
+            sequence: sequence.clone(),
+            star: None,
+            is_spoiled: false,
             writing: Duration::ZERO,
         };
         Ok(DirectChannel::open(targets.len(), job).into_iter().zip(targets).map(channel).collect())
+    }
+
+    pub(super) fn context(&self) -> &Context {
+        self.direct.context()
+    }
+
+    /// Gives up the page. If nothing more is written, its dirty rows stay for the user to see.
+    pub(super) async fn spoil(&mut self) {
+        self.is_spoiled = true;
+        self.target.roll_back().await;
+    }
+
+    /// Comes before any other use after [`Self::spoil`]. Its failure is no one table's.
+    pub(super) async fn recover(&mut self) -> Result<()> {
+        if std::mem::take(&mut self.is_spoiled) {
+            self.direct.discard_page();
+            self.target.reopen().await?;
+        }
+        Ok(())
     }
 
     /// The rows that follow are this shard's.
@@ -98,16 +129,27 @@ impl Channel {
         checkpoint: &Checkpoint,
         ReadKind { sees_updates, is_first_load }: ReadKind,
     ) -> Result<()> {
-        let is_alone = !self.shared_targets.contains(&checkpoint.target);
+        let is_alone = !self.sharing.targets.contains(&checkpoint.target);
+        self.is_alone = is_alone;
         let load = ShardLoad { is_alone, is_first_load };
         let table = self.target.switch_to(shard, load, self.direct.context()).await?;
+        self.star = shard.listed.iter().any(|it| it.trim() == "*").then(|| shard.column_names());
         let (target, shard) = (checkpoint.target.clone(), checkpoint.name());
         self.route = table.map(|table| Route { target, shard, table, is_alone, sees_updates });
         Ok(())
     }
 
+    /// The date of an instant, in the job's zone.
+    pub(super) fn date_of(&self, micros: i64) -> Date {
+        let instant = Moment { seconds: micros.div_euclid(1_000_000), nanos: 0 };
+        let wall = self.context().formats().zone.wall_clock(instant);
+        let wall = jiff::Timestamp::from_second(wall.seconds).unwrap_or_default();
+        jiff::tz::Offset::UTC.to_datetime(wall).date()
+    }
+
     pub(super) async fn copy(&mut self, sql: &str, source: &mut Session) -> Result<()> {
         self.direct.context().debug(message!("incremental-reading", sql));
+        self.target.set_date(self.date_of(stamp::now()));
         let (options, start, writing) = (self.options, Instant::now(), self.writing);
         source.read(sql, &options, self).await?;
         self.direct.add_time(Side::Reader, start.elapsed().saturating_sub(self.writing - writing));
@@ -119,8 +161,53 @@ impl Channel {
         self.route.as_ref().map(|route| &*route.table)
     }
 
+    /// The condition that picks the current shard's rows in its target. Fails if there is none.
+    pub(super) fn own_rows(&self, shard: &Shard) -> Result<String> {
+        let dialect = self.dialect;
+        let by_name = |table: &KeyedTable| {
+            let column = shard.name_column()?;
+            let at = table.origins(shard).iter().position(|&origin| origin == Some(column))?;
+            let name = dialect.literal(shard.name_in_rows.as_ref()?);
+            let is_as_read = !self.context().transformers().may_change(column);
+            is_as_read.then(|| format!("{} = {name}", dialect.identifier(&table.names()[at])))
+        };
+        let condition =
+            if self.is_alone { Some("1 = 1".to_owned()) } else { self.table().and_then(by_name) };
+        condition.ok_or_else(|| Error::permanent(message!("changes-rows-not-told-apart")))
+    }
+
     pub(super) async fn write(&mut self, batch: RecordBatch) -> Result<()> {
-        let Some(batch) = self.transform(batch).await? else { return Ok(()) };
+        let Some(mut batch) = self.direct.pass(batch).await? else { return Ok(()) };
+        if let Some(sequence) = &self.sequence {
+            let now = stamp::now();
+            let stamps = (0..batch.num_rows()).map(|_| sequence.stamp(Operation::Read, now));
+            batch = stamp::put_on(&batch, &stamps.collect::<Vec<_>>())?;
+        }
+        self.store(batch).await
+    }
+
+    /// Writes changes that the transformers are known to let through.
+    pub(super) async fn append(&mut self, batch: RecordBatch, stamps: &[Stamp]) -> Result<()> {
+        match self.direct.pass(batch).await?.filter(|it| it.num_rows() == stamps.len()) {
+            Some(batch) => self.store(stamp::put_on(&batch, stamps)?).await,
+            None => Err(Error::bad_job(message!("changes-transformer-unsteady"))),
+        }
+    }
+
+    /// Counts rows that the transformers are known to filter, or to find dirty.
+    pub(super) async fn reject(&mut self, batch: RecordBatch) -> Result<()> {
+        match self.direct.pass(batch).await? {
+            Some(_) => Err(Error::bad_job(message!("changes-transformer-unsteady"))),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn try_out(&self, batch: RecordBatch) -> Result<RecordBatch> {
+        self.direct.try_out(batch)
+    }
+
+    async fn store(&mut self, batch: RecordBatch) -> Result<()> {
+        self.reserve_keys(&batch)?;
         let (route, key_ranges, start) =
             (self.route.as_ref(), self.key_ranges.as_deref(), Instant::now());
         let is_own =
@@ -130,13 +217,34 @@ impl Channel {
         Ok(())
     }
 
-    /// Deletes the target's rows that have the keys of these.
+    /// Deletes the target's rows that have the keys of these. They do not pass the transformers.
     pub(super) async fn remove(&mut self, batch: RecordBatch) -> Result<()> {
-        let Some(batch) = self.transform(batch).await? else { return Ok(()) };
+        self.direct.count(&batch);
+        self.reserve_keys(&batch)?;
         let start = Instant::now();
         self.target.remove(batch).await?;
         self.count_writing(start);
         Ok(())
+    }
+
+    /// Deletes all of the current shard's rows, or writes the change that says so.
+    pub(super) async fn truncate(&mut self, shard: &Shard, time: i64) -> Result<()> {
+        let Some(sequence) = &self.sequence else {
+            return self.target.clear(&self.own_rows(shard)?).await;
+        };
+        let fields = shard.schema.fields().iter();
+        let mut row: Vec<_> = fields.map(|it| new_null_array(it.data_type(), 1)).collect();
+        match shard.name_column().zip(shard.name_in_rows.as_deref()) {
+            Some((column, name)) => row[column] = Arc::new(StringArray::from(vec![name])),
+            None if !self.is_alone => {
+                return Err(Error::permanent(message!("changes-rows-not-told-apart")));
+            }
+            None => {}
+        }
+        let stamps = [sequence.stamp(Operation::Truncate, time)];
+        let row = retyped(&shard.schema, 1, row)?;
+        self.direct.count(&row);
+        self.store(stamp::put_on(&row, &stamps)?).await
     }
 
     fn count_writing(&mut self, start: Instant) {
@@ -145,20 +253,23 @@ impl Channel {
         self.direct.add_time(Side::Writer, time);
     }
 
-    async fn transform(&mut self, batch: RecordBatch) -> Result<Option<RecordBatch>> {
-        let Some(batch) = self.direct.pass(batch).await? else { return Ok(None) };
+    fn reserve_keys(&self, batch: &RecordBatch) -> Result<()> {
         if let (Some(key_ranges), Some(Route { target, shard, table, .. })) =
             (&self.key_ranges, &self.route)
         {
-            key_ranges.reserve(target, shard, &table.key, &table.arrange(&batch)?)?;
+            key_ranges.reserve(target, shard, &table.key, &table.arrange(batch)?)?;
         }
-        Ok(Some(batch))
+        Ok(())
     }
 
     /// Commits the rows written since the last commit, and the checkpoints with them.
     pub(super) async fn commit(&mut self, checkpoints: &mut [Checkpoint]) -> Result<()> {
-        if let Some(key_ranges) = &self.key_ranges {
-            checkpoints.iter_mut().for_each(|it| it.keys = key_ranges.of(&it.target, &it.name()));
+        for checkpoint in &mut *checkpoints {
+            if let Some(key_ranges) = &self.key_ranges {
+                checkpoint.keys = key_ranges.of(&checkpoint.target, &checkpoint.name());
+            }
+            checkpoint.last_change = self.sequence.as_ref().map(Sequence::last);
+            checkpoint.is_upgraded = false;
         }
         let start = Instant::now();
         self.target.flush().await?;
@@ -191,6 +302,10 @@ impl Sink for Channel {
     }
 
     async fn send(&mut self, batch: RecordBatch) -> Result<()> {
+        let names = batch.schema_ref().fields().iter().map(|field| field.name());
+        if self.star.as_ref().is_some_and(|star| !names.eq(star)) {
+            return Err(Error::fatal(message!("incremental-columns-changed-meanwhile")));
+        }
         self.write(batch).await
     }
 

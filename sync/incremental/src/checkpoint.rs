@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use dagferry_base::{Message, message};
 use dagferry_shards::{KeyRange, Shard, ShardGroup};
+use dagferry_sql::catalog::ColumnDefinition;
 use dagferry_sync_core::{Error, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -28,11 +29,52 @@ pub(super) struct Checkpoint {
     /// Whether the target table had any row after this shard last changed it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) target_has_rows: Option<bool>,
+    /// The columns that are read, as they were when the target was last made to fit them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) columns: Vec<ColumnDefinition>,
+    /// The source's key at that time.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) key: Vec<String>,
+    /// See [`Shard::written`].
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) written: Vec<String>,
+    /// The columns that the source has dropped, and the target still has under their names.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) kept: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) recopy: Option<Recopy>,
+    /// No change that has been written has a greater `_pos`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) last_change: Option<i64>,
+    /// The source's time at a position in a log, in microseconds since 1970.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) applied_at: Option<i64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) unconfirmed: Option<Unconfirmed>,
     /// The position, in a form that is the mode's own.
     state: serde_json::Value,
-    /// It holds more than an earlier release saved, and so is saved even if no row has changed.
+    /// It holds more than was saved, and so is saved even if no row has changed.
     #[serde(skip)]
     pub(super) is_upgraded: bool,
+}
+
+/// A copy of a followed table that a schema change has made necessary.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Recopy {
+    /// It begins when the log has been replayed, deletes and all.
+    AfterLog,
+    /// It begins by removing the rows that the source no longer has.
+    FromScratch,
+}
+
+/// A checkpoint that has this counts only if these files are in the partition.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Unconfirmed {
+    pub(super) partition: String,
+    pub(super) files: Vec<String>,
+    /// The one that counts otherwise.
+    pub(super) before: Option<Box<Checkpoint>>,
 }
 
 impl Checkpoint {
@@ -53,6 +95,14 @@ impl Checkpoint {
             definition: definition.clone(),
             keys: Vec::new(),
             target_has_rows: None,
+            columns: Vec::new(),
+            key: Vec::new(),
+            written: Vec::new(),
+            kept: Vec::new(),
+            recopy: None,
+            last_change: None,
+            applied_at: None,
+            unconfirmed: None,
             state: serde_json::Value::Null,
             is_upgraded: false,
         });

@@ -11,6 +11,7 @@ use super::checkpoint::digest;
 /// The text of each part, by its key in the job.
 pub(super) type Definition = BTreeMap<String, String>;
 
+pub(super) const COLUMN: &str = "column";
 const TRANSFORMER: &str = "transformer";
 const FORMATS: &str = "formats";
 /// Release 0.1 did not keep these. Its checkpoints take them from the job as it is.
@@ -61,7 +62,7 @@ impl Incremental {
             false => shard.columns.clone(),
         };
         let parts = [
-            ("column", Some(read)),
+            (COLUMN, Some(read)),
             ("where", shard.filter.clone()),
             ("querySql", shard.query.clone()),
             ("writer.column", self.target.targets().map(|it| it.config.columns().join(", "))),

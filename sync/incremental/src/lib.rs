@@ -5,9 +5,13 @@ mod channel;
 mod checkpoint;
 mod cursor;
 mod definition;
+mod evolve;
 mod pages;
 mod request;
 mod run;
+mod stamp;
+mod start;
+mod stop;
 mod targets;
 mod timestamp;
 
@@ -15,10 +19,8 @@ use std::sync::Arc;
 
 use dagferry_base::message;
 use dagferry_shards::{ShardGroup, Shards, TargetTables};
-use dagferry_sql::Selection;
 use dagferry_sync_core::{Context, Param, Result, Writer};
 
-use self::checkpoint::Checkpoint;
 use self::definition::Definition;
 pub use self::request::CheckpointRequest;
 use self::targets::{DatabaseTarget, Target, TargetPlan};
@@ -26,6 +28,8 @@ use self::targets::{DatabaseTarget, Target, TargetPlan};
 dagferry_base::catalog!("incremental");
 
 const TABLE_PAGE_ROWS: usize = 50_000;
+/// Each page is a file.
+const FILE_PAGE_ROWS: usize = 1_000_000;
 
 pub struct Incremental {
     shards: Shards,
@@ -35,19 +39,22 @@ pub struct Incremental {
     settings: Definition,
     /// Another program takes the rows away.
     allows_emptied_target: bool,
+    /// Each change is appended, with what it was and when.
+    writes_changes: bool,
+    /// `None` evolves just the tables that we have created.
+    schema_changes: Option<SchemaChanges>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum SchemaChanges {
+    Evolve,
+    Stop,
 }
 
 /// How changed rows are found.
 enum Strategy {
     Cursor(Arc<cursor::Options>),
     Log(changes::Options),
-}
-
-/// What every run starts from.
-struct Start {
-    found: Vec<ShardGroup>,
-    target: Box<dyn Target>,
-    saved: Vec<Checkpoint>,
 }
 
 impl Incremental {
@@ -63,17 +70,25 @@ impl Incremental {
         if !section.is_present() {
             return None;
         }
+        let writes_changes =
+            section.get("as").choice(&[("rows", false), ("changes", true)]) == Some(true);
+        let choices = [("evolve", SchemaChanges::Evolve), ("stop", SchemaChanges::Stop)];
+        let schema_changes = writing.get("schemaChanges").choice(&choices);
         let mut target = writer.and_then(|writer| TargetPlan::configure(writing, writer));
         if let Some(TargetPlan::Table(targets)) = &mut target {
             targets.allows_loose_keys = section.get("allowLooseKeys").boolean().unwrap_or(false);
+            targets.appended.extend(stamp::fields().into_iter().filter(|_| writes_changes));
         }
         let allows_emptied_target = section.get("allowEmptiedTarget").boolean().unwrap_or(false);
         let strategy = Strategy::configure(&section, shards, target.as_ref());
-        if matches!(strategy, Some(Strategy::Log(_))) && !transformers.items().is_empty() {
-            transformers.fault(message!("incremental-log-with-transformers"));
+        if let (Some(Strategy::Log(_)), Some(target)) = (&strategy, &target)
+            && !(target.can_overwrite() || writes_changes)
+        {
+            section.get("log").fault(message!("changes-target-is-files"));
         }
         let files = target.as_ref().filter(|target| !target.can_overwrite()).map(|_| writing);
-        let settings = definition::of_job(transformers, formats, reading, files);
+        let mut settings = definition::of_job(transformers, formats, reading, files);
+        settings.extend(writes_changes.then(|| ("as".to_owned(), "changes".to_owned())));
         match shards {
             Some(shards) => shards.require(&section, |database| {
                 database.catalog()?;
@@ -94,53 +109,14 @@ impl Incremental {
             strategy: strategy?,
             settings,
             allows_emptied_target,
+            writes_changes,
+            schema_changes,
         })
     }
 
     /// Keeps the job from running for as long as the answer is kept.
     pub async fn exclude_runs(&self, job: &Context) -> Result<impl Sized> {
         Ok(self.start(true, job).await?.target)
-    }
-
-    async fn start(&self, is_exclusive: bool, job: &Context) -> Result<Start> {
-        let mut found = self.shards.find(self.target.targets(), job).await?;
-        if self.target.can_overwrite() {
-            for found in &mut found {
-                found.load_collations().await?;
-            }
-        }
-        dagferry_shards::check_compatible(
-            found.iter().flat_map(|found| &found.shards),
-            self.target.targets(),
-        )?;
-        let mut target = self.target.open(job).await?;
-        if is_exclusive {
-            let shards = found.iter().flat_map(|found| &found.shards);
-            let tables = shards.map(|shard| self.target.name_for(shard)).collect::<Result<_>>()?;
-            target.lock(&self.sources_name(&found), tables).await?;
-        }
-        let saved = target.load().await?;
-        Ok(Start { found, target, saved })
-    }
-
-    /// Stands for the job at a source that keeps its log for each reader.
-    fn subscriber(&self, found: &[ShardGroup]) -> String {
-        checkpoint::digest(&format!("{} {}", self.target.address(), self.sources_name(found)))
-    }
-
-    /// The same at each run, whatever shards have come and gone.
-    fn sources_name(&self, found: &[ShardGroup]) -> String {
-        let mut name = String::new();
-        for (source, found) in self.shards.tables.sources().iter().zip(found) {
-            name.extend(found.shards.first().map(|shard| shard.address.as_str()));
-            match (&source.pattern, &source.selection) {
-                (Some(pattern), _) => name.push_str(pattern),
-                (None, Selection::Tables(list) | Selection::Queries(list)) => {
-                    name.push_str(&list.join(","));
-                }
-            }
-        }
-        name
     }
 }
 

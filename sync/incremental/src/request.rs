@@ -3,8 +3,8 @@
 use dagferry_base::message;
 use dagferry_sync_core::{Error, Result};
 
-use super::Start;
 use super::checkpoint::Checkpoint;
+use super::start::Start;
 use super::targets::Target;
 
 /// What to do with a job's checkpoints, in place of running it. With no `table`, all are meant.
@@ -22,9 +22,12 @@ pub enum CheckpointRequest {
 }
 
 impl CheckpointRequest {
-    /// Carries out a reset. Gives whether any checkpoint was forgotten.
-    pub(super) async fn reset(&self, Start { found, target, saved }: &mut Start) -> Result<bool> {
-        let Self::Reset { table } = self else { return Ok(false) };
+    /// Carries out a reset. Gives the checkpoints that were forgotten.
+    pub(super) async fn reset(
+        &self,
+        Start { found, target, saved, .. }: &mut Start,
+    ) -> Result<Vec<Checkpoint>> {
+        let Self::Reset { table } = self else { return Ok(Vec::new()) };
         // By name, the checkpoint of a shard that is gone can be reached too. Other jobs may feed
         // the same target from a table of the same name.
         let is_of_our_source = |it: &Checkpoint| {
@@ -39,7 +42,7 @@ impl CheckpointRequest {
             return Err(Error::bad_job(message!("incremental-no-saved-position", table)));
         }
         target.forget(&forgotten).await?;
-        Ok(!forgotten.is_empty())
+        Ok(forgotten)
     }
 
     /// What this checkpoint is to be set to, if it is to be set.

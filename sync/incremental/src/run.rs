@@ -1,10 +1,11 @@
 //! One run of an incremental job.
 
 use async_trait::async_trait;
-use dagferry_sync_core::pipeline::CatchUp;
+use dagferry_sync_core::pipeline::{CatchUp, DirectChannel};
 use dagferry_sync_core::{Context, Position, Result};
 
-use crate::checkpoint::filled_targets;
+use crate::evolve::Evolver;
+use crate::stop::{self, Stop};
 use crate::{CheckpointRequest, Incremental, Strategy, changes, cursor};
 
 enum Action {
@@ -16,6 +17,14 @@ enum Action {
 struct Run {
     incremental: Incremental,
     action: Action,
+}
+
+/// How a pass over the tables has ended.
+pub(crate) enum Pass {
+    /// The positions are those of the tables that have not stopped.
+    Done(Vec<Position>, Vec<Stop>),
+    /// The source's tables are no longer what the pass began with.
+    Outdated,
 }
 
 impl Incremental {
@@ -40,37 +49,73 @@ impl Incremental {
 impl CatchUp for Run {
     /// A dry run looks at the positions and moves none.
     async fn catch_up(&self, is_dry: bool, job: &Context) -> Result<Vec<Position>> {
-        let request = match &self.action {
-            Action::Manage(request) => Some(request),
-            Action::Copy | Action::Follow => is_dry.then_some(&CheckpointRequest::Show),
-        };
-        let incremental = &self.incremental;
-        let is_exclusive = !matches!(request, Some(CheckpointRequest::Show));
-        let mut start = incremental.start(is_exclusive, job).await?;
-        if request.is_none() {
-            let current = start.saved.iter().filter(|saved| saved.is_among(&start.found));
-            start.target.require(current.map(|saved| saved.target.as_str()).collect()).await?;
-            if !incremental.allows_emptied_target {
-                start.target.require_rows(&filled_targets(&start.saved, &start.found)).await?;
-            }
-        }
-        match (&incremental.strategy, request) {
-            (Strategy::Cursor(options), None) => {
-                cursor::catch_up(incremental, options, start, job).await
-            }
-            (Strategy::Cursor(options), Some(request)) => {
-                cursor::manage(incremental, options, request, start, job).await
-            }
-            (Strategy::Log(options), None) => {
-                changes::catch_up(incremental, options, self.follows(), start, job).await
-            }
-            (Strategy::Log(options), Some(request)) => {
-                changes::manage(incremental, options, request, start, job).await
-            }
+        match &self.action {
+            Action::Manage(request) => self.manage(request, job).await,
+            _ if is_dry => self.manage(&CheckpointRequest::Show, job).await,
+            Action::Copy | Action::Follow => self.copy(job).await,
         }
     }
 
     fn follows(&self) -> bool {
         matches!(self.action, Action::Follow)
+    }
+}
+
+impl Run {
+    async fn manage(&self, request: &CheckpointRequest, job: &Context) -> Result<Vec<Position>> {
+        let incremental = &self.incremental;
+        let mut start = incremental.start(!matches!(request, CheckpointRequest::Show), job).await?;
+        let mut stops = std::mem::take(&mut start.stops);
+        let positions = match &incremental.strategy {
+            Strategy::Cursor(it) => {
+                cursor::manage(incremental, it, request, start, &mut stops, job).await?
+            }
+            Strategy::Log(it) => {
+                changes::manage(incremental, it, request, start, &mut stops, job).await?
+            }
+        };
+        // A reset has been done, whatever else is wrong with its tables.
+        let is_fault = match self.action {
+            Action::Manage(CheckpointRequest::Reset { .. }) => false,
+            Action::Manage(_) => positions.is_empty(),
+            Action::Copy | Action::Follow => true,
+        };
+        if is_fault {
+            stop::conclude(std::mem::take(&mut stops), job)?;
+        }
+        stops.iter().for_each(|stop| stop.warn(job));
+        Ok(positions.into_iter().chain(stops.into_iter().map(|stop| stop.position)).collect())
+    }
+
+    async fn copy(&self, job: &Context) -> Result<Vec<Position>> {
+        let (incremental, mut altered) = (&self.incremental, changes::Altered::new());
+        loop {
+            let mut start = incremental.start(true, job).await?;
+            let (shapes, mut evolver) = (start.shapes.clone(), Evolver::new(incremental, job));
+            start.check_targets(incremental, &mut evolver).await?;
+            let pass = match &incremental.strategy {
+                Strategy::Cursor(it) => {
+                    cursor::catch_up(incremental, it, start, evolver, job).await
+                }
+                Strategy::Log(options) => {
+                    let follows = self.follows();
+                    let run = changes::LogRun { incremental, options, follows, job };
+                    run.catch_up(start, evolver, &mut altered).await
+                }
+            };
+            if let Pass::Done(mut positions, stops) = pass? {
+                if stops.is_empty() {
+                    return Ok(positions);
+                }
+                // A table may have failed only because it was altered while it was read.
+                let present = incremental.present_shapes(job).await.unwrap_or(shapes.clone());
+                if stops.iter().map(Stop::name).all(|it| present.get(&it) == shapes.get(&it)) {
+                    positions.extend(stops.iter().map(|stop| stop.position.clone()));
+                    job.report_positions(positions.clone());
+                    return stop::conclude(stops, job).map(|()| positions);
+                }
+            }
+            DirectChannel::take_back(job);
+        }
     }
 }

@@ -5,6 +5,7 @@ mod column_order;
 mod key_ranges;
 mod keyed_table;
 mod load;
+mod new_table;
 mod pattern;
 mod shard;
 mod targets;
@@ -20,9 +21,10 @@ use dagferry_sync_core::{Context, Error, Param, Reader, Result};
 
 pub use self::key_ranges::{KeyRange, KeyRanges};
 pub use self::keyed_table::KeyedTable;
+pub use self::new_table::StoredColumn;
 use self::pattern::Pattern;
 pub use self::pattern::has_table;
-pub use self::shard::Shard;
+pub use self::shard::{Shard, Unreadable, check_columns, check_names, has_placeholder};
 pub use self::targets::{Key, TargetTables};
 pub use self::upsert::{IsOwn, Upsert};
 
@@ -47,6 +49,20 @@ pub struct ShardGroup {
 }
 
 impl ShardGroup {
+    /// The columns are then described again, so that a change in between is noticed by the next run.
+    pub async fn load_definitions(&mut self) -> Result<()> {
+        let catalog = self.session.database().catalog()?;
+        let tables: Vec<_> = self.shards.iter_mut().filter(|shard| shard.query.is_none()).collect();
+        let names: Vec<_> = tables.iter().map(|shard| shard.from.as_str()).collect();
+        let definitions = catalog.definition_of_each(&mut self.session, &names).await?;
+        let selects: Vec<_> = tables.iter().map(|shard| shard.whole()).collect();
+        let schemas = self.session.describe_each(&selects).await?;
+        for ((shard, definition), schema) in tables.into_iter().zip(definitions).zip(schemas) {
+            (shard.definition, shard.schema) = (definition, schema);
+        }
+        Ok(())
+    }
+
     pub async fn load_collations(&mut self) -> Result<()> {
         let catalog = self.session.database().catalog()?;
         let tables: Vec<_> = self.shards.iter_mut().filter(|shard| shard.query.is_none()).collect();
@@ -92,10 +108,21 @@ impl Shards {
         targets: Option<&TargetTables>,
         job: &Context,
     ) -> Result<Vec<ShardGroup>> {
-        let mut found = Vec::new();
+        let (found, unreadable) = self.find_readable(targets, job).await?;
+        unreadable.into_iter().next().map_or(Ok(found), |first| Err(first.error))
+    }
+
+    /// The same, for a job that goes on without the tables that cannot be read.
+    pub async fn find_readable(
+        &self,
+        targets: Option<&TargetTables>,
+        job: &Context,
+    ) -> Result<(Vec<ShardGroup>, Vec<Unreadable>)> {
+        let (mut found, mut unreadable) = (Vec::new(), Vec::new());
         for (entry, source) in self.tables.sources().iter().enumerate() {
             let mut session = self.tables.choose(source, job).await?;
-            let shards = self.find_in(entry, source, &mut session).await?;
+            let mut shards = self.find_in(entry, source, &mut session).await?;
+            unreadable.extend(shard::describe(&mut shards, &mut session).await?);
             found.push(ShardGroup { session, shards });
         }
         let mut places = BTreeMap::new();
@@ -111,7 +138,7 @@ impl Shards {
         if !self.has_pattern() || targets.is_some_and(|it| is_star(it.config.columns())) {
             column_order::align(&mut found, targets).await?;
         }
-        Ok(found)
+        Ok((found, unreadable))
     }
 
     async fn find_in(
@@ -153,7 +180,6 @@ impl Shards {
             let shard = spec.into_shard(&self.tables, session.database().dialect());
             shards.push(shard.map_err(|error| error.at(place))?);
         }
-        shard::describe(&mut shards, session).await?;
         Ok(shards)
     }
 }
@@ -168,5 +194,5 @@ pub fn check_compatible<'a>(
         let target = targets.map(|targets| targets.table_for(shard)).transpose()?;
         groups.entry(target).or_default().push(shard);
     }
-    groups.values().try_for_each(|group| shard::check_group(group))
+    groups.values().try_for_each(|group| check_names(group).and_then(|()| check_columns(group)))
 }

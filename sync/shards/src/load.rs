@@ -164,7 +164,7 @@ impl Writer for ShardWriter {
         for shard in task_shards {
             let table = targets.table_for(&shard)?;
             if tables.last() != Some(&table) {
-                keyed = targets.prepare(&shard, &mut session).await?.filter(|_| is_guarded);
+                keyed = targets.prepare(&shard, &mut session, job).await?.filter(|_| is_guarded);
             }
             let (key_ranges, shard) = (Arc::clone(&key_ranges), shard.to_string());
             self.guards.push(keyed.clone().map(|table| Guard { key_ranges, table, shard }));

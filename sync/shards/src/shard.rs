@@ -5,9 +5,9 @@ use std::fmt;
 
 use arrow_schema::{DataType, FieldRef, Schema};
 use dagferry_base::{Message, message};
-use dagferry_sql::catalog::{Collation, ListedTable};
+use dagferry_sql::catalog::{Collation, ListedTable, TableDefinition};
 use dagferry_sql::{Dialect, Index, Session, Tables, where_clause};
-use dagferry_sync_core::{Error, Result};
+use dagferry_sync_core::{Error, ErrorKind, Result};
 
 use super::in_table;
 use super::pattern::Pattern;
@@ -35,11 +35,28 @@ pub struct Shard {
     pub indexes: Vec<Index>,
     /// Empty until `ShardGroup::load_collations`.
     pub(super) collations: Vec<Collation>,
+    /// Empty until `ShardGroup::load_definitions`.
+    pub definition: TableDefinition,
+    /// A table that is made for it takes its lengths and NOT NULL.
+    pub keeps_limits: bool,
+    /// The target's columns that it fills, if the target has others that `*` must leave out.
+    pub written: Vec<String>,
     pub query: Option<String>,
     pub bare_name: String,
     pub(super) placeholders: Placeholders,
     /// Its name, if the rows carry it.
     pub name_in_rows: Option<String>,
+}
+
+/// A table that the job names, and that cannot be read.
+pub struct Unreadable {
+    pub shard: Shard,
+    pub error: Error,
+}
+
+/// Whether a target's name or path depends on the shard.
+pub fn has_placeholder(template: &str) -> bool {
+    [TABLE, SUFFIX].iter().any(|mark| template.contains(mark))
 }
 
 /// What the placeholders stand for in one shard's SQL.
@@ -114,6 +131,9 @@ impl ShardSpec<'_> {
             schema: Schema::empty(),
             indexes: Vec::new(),
             collations: Vec::new(),
+            definition: TableDefinition::default(),
+            keeps_limits: false,
+            written: Vec::new(),
             table,
             size,
             listed,
@@ -124,23 +144,43 @@ impl ShardSpec<'_> {
     }
 }
 
-/// Asks the server for the columns and the indexes of one entry's shards.
-pub(super) async fn describe(shards: &mut [Shard], session: &mut Session) -> Result<()> {
-    let (queries, mut tables): (Vec<_>, Vec<_>) =
-        shards.iter_mut().partition(|shard| shard.query.is_some());
-    for shard in queries {
-        let schema = session.describe(&shard.whole()).await;
-        shard.schema = schema.map_err(|error| error.at(in_table(&shard.table)))?;
+/// Asks the server for the columns and the indexes of one entry's shards. Takes out those that it refuses.
+pub(super) async fn describe(
+    shards: &mut Vec<Shard>,
+    session: &mut Session,
+) -> Result<Vec<Unreadable>> {
+    let (mut unreadable, mut checked) = (Vec::new(), 0);
+    if shards.iter().any(|shard| shard.query.is_some()) {
+        for shard in shards {
+            let schema = session.describe(&shard.whole()).await;
+            shard.schema = schema.map_err(|error| error.at(in_table(&shard.table)))?;
+        }
+        return Ok(unreadable);
     }
-    let selects: Vec<_> = tables.iter().map(|shard| shard.whole()).collect();
-    let schemas = session.describe_each(&selects).await;
-    let schemas = schemas.map_err(|it| it.error.at(in_table(&tables[it.index].table)))?;
-    let names: Vec<_> = tables.iter().map(|shard| shard.from.as_str()).collect();
+    loop {
+        let selects: Vec<_> = shards[checked..].iter().map(Shard::whole).collect();
+        match session.describe_each(&selects).await {
+            Ok(schemas) if checked == 0 => {
+                shards.iter_mut().zip(schemas).for_each(|(shard, schema)| shard.schema = schema);
+                break;
+            }
+            // The answers that came before a failure are lost.
+            Ok(_) => checked = 0,
+            Err(failed) => {
+                checked += failed.index;
+                let shard = shards.remove(checked);
+                let error = failed.error.at(in_table(&shard.table));
+                if error.kind() != ErrorKind::Fatal {
+                    return Err(error);
+                }
+                unreadable.push(Unreadable { shard, error });
+            }
+        }
+    }
+    let names: Vec<_> = shards.iter().map(|shard| shard.from.as_str()).collect();
     let indexes = session.database().catalog()?.indexes_of_each(session, &names).await?;
-    for ((shard, schema), indexes) in tables.iter_mut().zip(schemas).zip(indexes) {
-        (shard.schema, shard.indexes) = (schema, indexes);
-    }
-    Ok(())
+    shards.iter_mut().zip(indexes).for_each(|(shard, indexes)| shard.indexes = indexes);
+    Ok(unreadable)
 }
 
 fn only_statement<'a>(script: &'a str, dialect: &Dialect) -> Result<&'a str> {
@@ -187,6 +227,26 @@ impl Shard {
     pub fn select(&self, columns: &str, condition: Option<&str>) -> String {
         let conditions = where_clause(self.filter.as_deref(), condition);
         format!("SELECT {columns} FROM {}{conditions}", self.from)
+    }
+
+    /// A target's name or path, with `@table` and `@suffix` filled in.
+    pub fn target_name(&self, template: &str) -> Result<String> {
+        let word = |text| as_word(text, &self.table);
+        fill_in(
+            template,
+            &[(TABLE, word(&self.bare_name)), (SUFFIX, word(&self.placeholders.suffix))],
+        )
+    }
+
+    /// The position of the column that is just `@shard`.
+    pub fn name_column(&self) -> Option<usize> {
+        let is_listed = self.listed.iter().any(|item| item == NAME);
+        self.schema.index_of("shard_name").ok().filter(|_| is_listed)
+    }
+
+    /// The columns of its primary key, or else of another key.
+    pub fn key_columns(&self) -> &[String] {
+        self.indexes.iter().find(|index| index.is_key).map_or(&[], |key| &key.columns)
     }
 
     pub fn column_names(&self) -> Vec<String> {
@@ -241,13 +301,22 @@ impl fmt::Display for Shard {
     }
 }
 
-pub(super) fn check_group(group: &[&Shard]) -> Result<()> {
-    let (mut by_signature, mut by_name) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::new());
-    for (index, &shard) in group.iter().enumerate() {
-        by_signature.entry(shard.signature()).or_default().push(index);
+/// The shards of one target must have names of their own, if the rows carry them.
+pub fn check_names(group: &[&Shard]) -> Result<()> {
+    let mut by_name = BTreeMap::new();
+    for &shard in group {
         if let Some(other) = shard.name_in_rows.as_ref().and_then(|it| by_name.insert(it, shard)) {
             return Err(Error::bad_job(message!("shard-same-name", other, shard)));
         }
+    }
+    Ok(())
+}
+
+/// The shards of one target must have the same columns.
+pub fn check_columns(group: &[&Shard]) -> Result<()> {
+    let mut by_signature = BTreeMap::<_, Vec<_>>::new();
+    for (index, shard) in group.iter().enumerate() {
+        by_signature.entry(shard.signature()).or_default().push(index);
     }
     // The commonest signature is taken for the right one.
     let mut kinds: Vec<_> = by_signature.into_iter().collect();

@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use arrow_schema::Field;
 use dagferry_base::{ToMessage, message};
 use dagferry_sql::catalog::position;
 use dagferry_sql::{Index, Session, TableTarget, WriteMode};
 use dagferry_sync_core::{Context, Error, ErrorKind, Param, Result};
 
-use super::shard::{SUFFIX, TABLE, as_word, fill_in};
+use super::new_table::NewTable;
+use super::shard::{SUFFIX, TABLE, as_word, fill_in, has_placeholder};
 use super::{KeyedTable, Shard, ShardGroup, in_table};
 
 #[derive(Clone)]
@@ -17,6 +19,8 @@ pub struct TargetTables {
     create: Vec<String>,
     /// The job promises that no collation takes two of its keys for one.
     pub allows_loose_keys: bool,
+    /// Where rows are only appended: the columns that follow the shard's.
+    pub appended: Vec<Field>,
 }
 
 /// The columns by which a row finds its place in the target.
@@ -42,22 +46,37 @@ impl TargetTables {
         if let Err(error) = config.database().upsert_target() {
             writing.get("connection").fault(error.to_message());
         }
-        Self { config, create: writing.get("createSql").texts(), allows_loose_keys: false }
+        Self { create: writing.get("createSql").texts(), ..Self::existing(config) }
     }
 
     /// For tables that are there already.
     pub fn existing(config: TableTarget) -> Self {
-        Self { config, create: Vec::new(), allows_loose_keys: false }
+        Self { config, create: Vec::new(), allows_loose_keys: false, appended: Vec::new() }
     }
 
     pub(super) fn is_per_shard(&self) -> bool {
-        [TABLE, SUFFIX].iter().any(|mark| self.config.table().contains(mark))
+        has_placeholder(self.config.table())
+    }
+
+    /// Whether a missing table is made from its shard's columns, and not by the job's own SQL.
+    pub fn defines_tables(&self) -> bool {
+        self.is_per_shard() && self.create.is_empty()
+    }
+
+    /// The same, with the columns that this shard fills.
+    #[must_use]
+    pub fn for_shard(&self, shard: &Shard) -> Self {
+        if shard.written.is_empty() {
+            return self.clone();
+        }
+        let dialect = self.config.database().dialect();
+        let names = shard.written.iter().chain(self.appended.iter().map(Field::name));
+        let config = self.config.with_columns(names.map(|name| dialect.identifier(name)).collect());
+        Self { config, ..self.clone() }
     }
 
     pub fn table_for(&self, shard: &Shard) -> Result<String> {
-        let word = |text| as_word(text, &shard.table);
-        let words = [(TABLE, word(&shard.bare_name)), (SUFFIX, word(&shard.placeholders.suffix))];
-        fill_in(self.config.table(), &words)
+        shard.target_name(self.config.table())
     }
 
     /// No shard may be the target of any, or the job would copy its own copies.
@@ -144,23 +163,17 @@ impl TargetTables {
         &self,
         shard: &Shard,
         session: &mut Session,
+        job: &Context,
     ) -> Result<Option<Arc<KeyedTable>>> {
         let table = self.table_for(shard)?;
-        self.prepare_table(&table, shard, session).await.map_err(|error| error.at(in_table(&table)))
-    }
-
-    async fn prepare_table(
-        &self,
-        table: &str,
-        shard: &Shard,
-        session: &mut Session,
-    ) -> Result<Option<Arc<KeyedTable>>> {
-        if self.first_to_create(&[table], session).await?.is_some() {
-            self.create(table, shard, session)
-                .await
-                .map_err(|it| it.at(message!("shard-creating")))?;
-        }
-        self.keyed(table, session).await
+        let prepared = async {
+            if self.first_to_create(&[&table], session).await?.is_some() {
+                let created = self.create(&table, shard, session, job).await;
+                created.map_err(|error| error.at(message!("shard-creating")))?;
+            }
+            if self.appended.is_empty() { self.keyed(&table, session).await } else { Ok(None) }
+        };
+        prepared.await.map_err(|error| error.at(in_table(&table)))
     }
 
     pub async fn keyed(
@@ -191,11 +204,16 @@ impl TargetTables {
         Ok(session.describe(&probe).await?.fields().iter().map(|it| it.name().clone()).collect())
     }
 
-    async fn create(&self, table: &str, shard: &Shard, session: &mut Session) -> Result<()> {
+    async fn create(
+        &self,
+        table: &str,
+        shard: &Shard,
+        session: &mut Session,
+        job: &Context,
+    ) -> Result<()> {
         if self.create.is_empty() {
-            let (catalog, body) = (session.database().catalog()?, self.definition(shard)?);
-            let sql = catalog.create_table_sql(session, table, &body).await?;
-            return session.execute(&sql).await.map(drop);
+            let (config, appended) = (&self.config, &self.appended);
+            return NewTable { name: table, shard, config, appended }.create(session, job).await;
         }
         let words =
             [(TABLE, Ok(table)), (SUFFIX, as_word(&shard.placeholders.suffix, &shard.table))];
@@ -205,37 +223,5 @@ impl TargetTables {
             }
         }
         Ok(())
-    }
-
-    /// The columns and primary key of a table that holds every row of the shard.
-    fn definition(&self, shard: &Shard) -> Result<String> {
-        let database = self.config.database();
-        let (dialect, catalog) = (database.dialect(), database.catalog()?);
-        let read = shard.column_names();
-        let names = match self.config.columns() {
-            [all] if all == "*" => read.iter().map(|name| dialect.identifier(name)).collect(),
-            listed if listed.len() == read.len() => listed.to_vec(),
-            _ => return Err(Error::bad_job(message!("shard-column-counts-differ"))),
-        };
-        let key = shard.primary_key().filter(|key| key.is_within(&read));
-        let key = key.iter().flat_map(|key| &key.columns).filter_map(|name| position(&read, name));
-        let key: Vec<_> = key.collect();
-        let mut lines = Vec::new();
-        for (index, (name, field)) in names.iter().zip(shard.schema.fields()).enumerate() {
-            let sql_type = catalog.column_type(field.data_type(), key.contains(&index));
-            let unknown = || {
-                Error::bad_job(message!(
-                    "shard-no-column-type",
-                    column = name,
-                    database = dialect.name
-                ))
-            };
-            lines.push(format!("{name} {}", sql_type.ok_or_else(unknown)?));
-        }
-        if !key.is_empty() {
-            let names: Vec<_> = key.iter().map(|&index| names[index].as_str()).collect();
-            lines.push(format!("PRIMARY KEY ({})", names.join(", ")));
-        }
-        Ok(lines.join(", "))
     }
 }

@@ -53,8 +53,6 @@ binlog-position-purged = the log no longer has the saved position, { $position }
     .remedy = Keep logs for longer than the job may pause. { -copy-again }
 binlog-reset = the log was reset, and the saved position, { $position }, is in an earlier file of that name
     .remedy = { -copy-again }
-binlog-columns-changed = the table's columns have changed from ({ $saved }) to ({ $current })
-    .remedy = Alter the target to match. { -copy-again }
 
 ## Problems: what is in the log
 
@@ -62,8 +60,6 @@ binlog-statement-logged = the log has a statement in place of the changed rows, 
     .explain = The log does not say which rows the statement changed. Copy the table again, and let every session that writes it use binlog_format = ROW.
 binlog-partial-row = the log has only a part of a row, from a session whose binlog_row_image is not FULL or that has binlog_row_value_options
     .explain = Only whole rows can be applied. Copy the table again, and let no session that writes it change these settings.
-binlog-columns-differ = the table's columns in the log differ from those that it has now
-    .explain = The table was altered after this change was logged. Alter the target to match, and copy the table again.
 binlog-xa-prepared = an XA transaction changed the table, and may yet be rolled back
     .explain = The rows of a two-phase XA transaction are logged before its outcome is known, so they cannot be applied. Copy the table again.
 binlog-rollback-logged = a transaction that changed the table was logged with a rollback

@@ -53,8 +53,6 @@ binlog-position-purged = binlog 中已没有保存的位点 { $position }：日�
     .remedy = binlog 的保留时间应长于作业可能暂停的时间。{ -copy-again }
 binlog-reset = binlog 已被重置，已保存的位点 { $position } 属于重置前的同名文件
     .remedy = { -copy-again }
-binlog-columns-changed = 该表的列已从（{ $saved }）变为（{ $current }）
-    .remedy = 请对目标表做相应的修改。{ -copy-again }
 
 ## Problems: what is in the log
 
@@ -62,8 +60,6 @@ binlog-statement-logged = binlog 中记录的是语句而不是变更的行，�
     .explain = 从 binlog 无法得知该语句修改了哪些行。请重新全量同步该表，并让所有写入该表的会话使用 binlog_format = ROW。
 binlog-partial-row = binlog 中只记录了行的一部分，来自 binlog_row_image 不是 FULL 或设置了 binlog_row_value_options 的会话
     .explain = 只有完整的行才能写入目标端。请重新全量同步该表，并确保写入该表的会话不修改这两个参数。
-binlog-columns-differ = binlog 中该表的列与当前的表结构不一致
-    .explain = 这条变更写入 binlog 之后，表结构被修改过。请对目标表做相应的修改，并重新全量同步该表。
 binlog-xa-prepared = 一个 XA 事务修改了该表，且仍可能回滚
     .explain = 两阶段 XA 事务的行在结果确定之前就已写入 binlog，因此不能写入目标端。请重新全量同步该表。
 binlog-rollback-logged = 一个修改了该表的事务在 binlog 中带有回滚记录

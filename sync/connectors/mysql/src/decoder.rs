@@ -46,6 +46,12 @@ impl Decoder {
         self.push_or_ask(value.into(), || None, batcher)
     }
 
+    /// A number or a text that is given in digits or letters.
+    pub(crate) fn constant<'a>(&self, text: &'a str) -> Cell<'a> {
+        let integer = self.data_type.is_integer().then(|| text.parse().ok()).flatten();
+        integer.map_or(Cell::Text(text.as_bytes()), Cell::Int)
+    }
+
     /// `epoch` is asked for the seconds since 1970 of a `TIMESTAMP` in a repeated hour.
     #[inline(always)]
     pub(super) fn push_or_ask(

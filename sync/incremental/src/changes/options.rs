@@ -1,15 +1,23 @@
 //! The `incremental` section of a job that follows a log.
 
-use dagferry_base::message;
+use std::time::Duration;
+
+use dagferry_base::{message, parse_duration};
 use dagferry_shards::Shards;
 use dagferry_sql::{Dialect, Selection, Tables};
 use dagferry_sync_core::Param;
 
-use crate::{TABLE_PAGE_ROWS, TargetPlan};
+use crate::{FILE_PAGE_ROWS, TABLE_PAGE_ROWS, TargetPlan};
+
+const TABLE_INTERVAL: Duration = Duration::from_millis(200);
+/// Each commit adds a file to each table that has changed.
+const FILE_INTERVAL: Duration = Duration::from_secs(60);
 
 pub(crate) struct Options {
     pub(super) page_rows: usize,
     pub(super) allows_cascades: bool,
+    /// How long a follower waits at the end of the log.
+    pub(super) interval: Duration,
 }
 
 impl Options {
@@ -19,13 +27,15 @@ impl Options {
         target: Option<&TargetPlan>,
     ) -> Option<Self> {
         let log = section.require("log");
+        let (page_rows, interval) = match target.is_some_and(|it| it.targets().is_none()) {
+            true => (FILE_PAGE_ROWS, FILE_INTERVAL),
+            false => (TABLE_PAGE_ROWS, TABLE_INTERVAL),
+        };
         let options = Self {
-            page_rows: section.get("pageRows").positive().unwrap_or(TABLE_PAGE_ROWS),
+            interval: section.get("interval").parse(parse_duration).unwrap_or(interval),
+            page_rows: section.get("pageRows").positive().unwrap_or(page_rows),
             allows_cascades: section.get("allowCascades").boolean().unwrap_or(false),
         };
-        if target.is_some_and(|target| !target.can_overwrite()) {
-            log.fault(message!("changes-target-is-files"));
-        }
         check_reader(&shards?.tables, &log).map(|()| options)
     }
 }
@@ -33,9 +43,7 @@ impl Options {
 /// Reports what the job file alone shows.
 fn check_reader(tables: &Tables, log: &Param<'_>) -> Option<()> {
     let sources = tables.sources();
-    if tables.filter().is_some()
-        || sources.iter().any(|source| matches!(source.selection, Selection::Queries(_)))
-    {
+    if sources.iter().any(|source| matches!(source.selection, Selection::Queries(_))) {
         log.fault(message!("changes-has-query"));
     }
     let databases = || sources.iter().flat_map(|source| &source.alternatives);

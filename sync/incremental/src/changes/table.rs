@@ -1,19 +1,24 @@
-//! One table that is followed in a log: its position, and its first load.
+//! One table that is followed in a log: its position, and its copy.
 
 use std::slice;
 
-use dagferry_base::message;
+use arrow_schema::Schema;
+use dagferry_base::{ToMessage, message};
 use dagferry_shards::Shard;
-use dagferry_sql::{ChangeLog, FollowedTable, KeyValue, LogPosition, ResumeState, Session};
+use dagferry_sql::catalog::position;
+use dagferry_sql::{ChangeLog, FollowedTable, History, KeyValue, LogPosition, ResumeState};
 use dagferry_sync_core::{Error, Position, Result};
 use serde::{Deserialize, Serialize};
 
 use super::options::{self, Options};
-use crate::Incremental;
+use super::{LogRun, sweep};
 use crate::channel::{Channel, ReadKind};
-use crate::checkpoint::Checkpoint;
+use crate::checkpoint::{Checkpoint, Recopy};
 use crate::definition::Definition;
 use crate::pages::{PageColumn, Pages};
+use crate::stamp;
+use crate::start::Sharing;
+use crate::stop::is_of_one_table;
 
 /// The part of a definition that names the change source.
 const LOG: &str = "log";
@@ -23,7 +28,7 @@ const LOG: &str = "log";
 struct State {
     #[serde(flatten)]
     resume: ResumeState,
-    /// During the first load, the last key copied.
+    /// During a copy, the last key copied.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     copied: Option<Vec<KeyValue>>,
 }
@@ -33,10 +38,26 @@ pub(super) struct Table {
     index: usize,
     pub(super) shard: Shard,
     pub(super) checkpoint: Checkpoint,
-    definition: Definition,
+    pub(super) definition: Definition,
     /// Every change before this is in the target. `None` before the first load, like `state`.
     pub(super) position: Option<LogPosition>,
     state: Option<State>,
+    /// No other shard or job is known to write its target.
+    pub(super) is_alone: bool,
+    /// Its changes are wanted with the whole old row.
+    pub(super) has_old_rows: bool,
+    /// Where the columns that `where` names are in the log's rows. Those that the job does not
+    /// read follow the others.
+    pub(super) filter_columns: Vec<usize>,
+    /// The log is not read for it until the copies have ended.
+    pub(super) is_paused: bool,
+    /// Why it has stopped.
+    pub(super) error: Option<Error>,
+}
+
+pub(super) fn resume_state(checkpoint: &Checkpoint) -> Option<ResumeState> {
+    let state = checkpoint.state::<State>().ok()??;
+    checkpoint.definition.contains_key(LOG).then_some(state.resume)
 }
 
 impl Table {
@@ -44,34 +65,69 @@ impl Table {
         index: usize,
         shard: Shard,
         log_name: &str,
-        incremental: &Incremental,
-        saved: &[Checkpoint],
+        LogRun { incremental, job, .. }: &LogRun<'_>,
+        (saved, sharing): (&[Checkpoint], &Sharing),
     ) -> Result<Self> {
         let mut definition = incremental.define(&shard);
         definition.insert(LOG.to_owned(), log_name.to_owned());
         let target = incremental.target.name_for(&shard)?;
+        let is_alone = !sharing.targets.contains(&target);
         let checkpoint = Checkpoint::resume(saved, &shard, target, &definition);
-        Ok(Self { index, shard, checkpoint, definition, position: None, state: None })
+        let is_sifted = shard.filter.is_some() || !job.transformers().is_empty();
+        // Only the old row tells what a masked key was, or whose row it is that has left a `where`.
+        let has_old_rows = incremental.writes_changes
+            || key_positions(&shard).into_iter().any(|at| job.transformers().may_change(at))
+            || (is_sifted && !is_alone);
+        Ok(Self {
+            index,
+            shard,
+            checkpoint,
+            definition,
+            position: None,
+            state: None,
+            is_alone,
+            has_old_rows,
+            filter_columns: Vec::new(),
+            is_paused: false,
+            error: None,
+        })
     }
 
-    /// Adds the table to the log, and restores its saved position.
     pub(super) async fn add_to(
         &mut self,
         log: &mut dyn ChangeLog,
-
         options: &Options,
     ) -> Result<()> {
-        if !self.shard.indexes.iter().any(|index| index.is_key) {
+        let (shard, dialect) = (&self.shard, log.session().database().dialect());
+        if shard.key_columns().is_empty() {
             return Err(Error::bad_job(message!("changes-no-key")));
         }
+        let (mut names, mut more) = (shard.column_names(), Vec::new());
+        for word in shard.filter.iter().flat_map(|filter| dialect.names(filter)) {
+            let Some(column) = shard.definition.column(&word) else { continue };
+            let at = position(&names, &column.name).unwrap_or_else(|| {
+                more.push(dialect.identifier(&column.name));
+                names.push(column.name.clone());
+                names.len() - 1
+            });
+            self.filter_columns.extend((!self.filter_columns.contains(&at)).then_some(at));
+        }
+        let mut fields = shard.schema.fields().to_vec();
+        if !more.is_empty() {
+            let described = log.session().describe(&dialect.probe(&shard.from, &more)).await?;
+            fields.extend(described.fields().iter().cloned());
+        }
         let table = FollowedTable {
-            name: &self.shard.from,
-            columns: options::columns(&self.shard.listed).collect(),
-            shard_name: self.shard.name_in_rows.as_deref(),
-            schema: &self.shard.schema,
+            name: &shard.from,
+            columns: options::columns(&shard.listed).chain(more.iter().map(|it| &**it)).collect(),
+            shard_name: shard.name_in_rows.as_deref(),
+            schema: &Schema::new(fields),
             allows_cascades: options.allows_cascades,
         };
-        log.add_table(table).await?;
+        log.add_table(table).await
+    }
+
+    pub(super) async fn restore(&mut self, log: &mut dyn ChangeLog) -> Result<()> {
         if self.checkpoint.definition.get(LOG) == self.definition.get(LOG) {
             self.state = self.checkpoint.state()?;
         }
@@ -83,17 +139,52 @@ impl Table {
 
     /// Fails unless the log can be replayed from the saved position.
     pub(super) fn check(&self, log: &dyn ChangeLog) -> Result<()> {
-        let state = self.state.as_ref();
-        (state.map_or(Ok(()), |state| log.check_resumable(self.index, &state.resume)))
-            .and_then(|()| self.checkpoint.check(&self.definition))
-            .map_err(|error| self.place(error))
+        self.require_old_values(key_positions(&self.shard), log)?;
+        self.state.as_ref().map_or(Ok(()), |state| log.check_resumable(self.index, &state.resume))
+    }
+
+    fn require_old_values(&self, key: Vec<usize>, log: &dyn ChangeLog) -> Result<()> {
+        let read = self.shard.schema.fields().len();
+        let width = self.filter_columns.iter().fold(read, |most, at| most.max(at + 1));
+        let needed = if self.has_old_rows { (0..width).collect() } else { key };
+        log.require_old_values(self.index, &needed)
+    }
+
+    pub(super) async fn trace(&self, is_altered: bool, log: &mut dyn ChangeLog) -> Result<History> {
+        match &self.state {
+            Some(state) => log.trace(self.index, &state.resume, is_altered).await,
+            None => Ok(History::default()),
+        }
     }
 
     pub(super) fn place(&self, error: Error) -> Error {
         error.at(message!("changes-table", table = self.shard.table))
     }
 
-    /// Takes the table to be as it is now from `position` on. With `needs_copy`, a first load follows.
+    /// Stops the table if that is its own trouble, and fails otherwise.
+    pub(super) fn stop_on(&mut self, outcome: Result<()>) -> Result<()> {
+        match outcome.map_err(|error| self.place(error)) {
+            Err(error) if is_of_one_table(&error) => {
+                self.error = Some(error);
+                Ok(())
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// Its position, if its changes are wanted.
+    pub(super) fn live_position(&self) -> Option<&LogPosition> {
+        self.position.as_ref().filter(|_| self.error.is_none() && !self.is_paused)
+    }
+
+    /// The shard's columns that fill the key of the channel's table, or else its own key.
+    pub(super) fn key_positions(&self, channel: &Channel) -> Vec<usize> {
+        let Some(target) = channel.table() else { return key_positions(&self.shard) };
+        let origins = target.origins(&self.shard);
+        target.key.positions.iter().filter_map(|&at| *origins.get(at)?).collect()
+    }
+
+    /// With `needs_copy`, a copy of the table follows.
     pub(super) fn move_to(
         &mut self,
         position: &LogPosition,
@@ -106,7 +197,8 @@ impl Table {
         self.checkpoint.set_state(&self.state)
     }
 
-    /// Accepts the job as it is now, and goes on from `position` or else from the saved one.
+    /// Accepts the job and the table as they are now, and goes on from `position` or else from the
+    /// saved one.
     pub(super) async fn set(
         &mut self,
         position: Option<&str>,
@@ -115,51 +207,80 @@ impl Table {
         if let Some(text) = position {
             let position = log.parse_position(text).await?;
             self.move_to(&position, false, log)?;
+            (self.error, self.checkpoint.recopy) = (None, None);
         } else if self.state.is_none() {
             return Err(Error::bad_job(message!("changes-position-of-cursor")));
         }
-        self.checkpoint.definition = self.definition.clone();
+        self.checkpoint.accept(&self.shard, &self.definition);
         Ok(())
     }
 
-    /// Does what is left of the first load.
-    pub(super) async fn copy(
+    pub(super) fn is_copying(&self) -> bool {
+        self.error.is_none() && self.state.as_ref().is_some_and(|state| state.copied.is_some())
+    }
+
+    /// Begins the copy that was due once the log had been replayed.
+    pub(super) fn begin_copy(&mut self) {
+        self.state.iter_mut().for_each(|state| state.copied = Some(Vec::new()));
+        self.checkpoint.recopy = None;
+    }
+
+    pub(super) async fn copy_page(
         &mut self,
-        page_rows: usize,
+        run: &LogRun<'_>,
         channel: &mut Channel,
-        source: &mut Session,
+        log: &mut dyn ChangeLog,
     ) -> Result<()> {
+        let kind = ReadKind { is_first_load: true, ..ReadKind::LOGGED };
+        channel.switch_to(&self.shard, &self.checkpoint, kind).await?;
+        // The target may have another key than the source.
+        let key = self.key_positions(channel);
+        self.has_old_rows |= key.iter().any(|&at| run.job.transformers().may_change(at));
+        self.require_old_values(key, log)?;
+        let source = log.session();
+        if self.checkpoint.recopy.take_if(|it| *it == Recopy::FromScratch).is_some() {
+            match run.incremental.target.targets().filter(|_| channel.table().is_some()) {
+                Some(targets) => sweep::sweep(self, targets, channel, source).await?,
+                None => {
+                    channel.target.set_date(channel.date_of(stamp::now()));
+                    channel.truncate(&self.shard, stamp::now()).await?;
+                }
+            }
+        }
         let Self { shard, checkpoint, state: Some(state), .. } = self else { return Ok(()) };
-        let Some(copied) = state.copied.clone() else { return Ok(()) };
         let dialect = source.database().dialect();
-        let key = shard.indexes.iter().find(|index| index.is_key);
-        let key = key.iter().flat_map(|key| &key.columns).map(|name| dialect.identifier(name));
-        let key = PageColumn::describe(shard, &key.collect::<Vec<_>>(), source).await?;
-        channel
-            .switch_to(shard, checkpoint, ReadKind { is_first_load: true, ..ReadKind::LOGGED })
-            .await?;
-        let mut pages = Pages::new(shard, &key, None, copied, page_rows);
-        while let Some(page) = pages.next(source).await? {
+        let key: Vec<_> = shard.key_columns().iter().map(|name| dialect.identifier(name)).collect();
+        let key = PageColumn::describe(shard, &key, source).await?;
+        let after = state.copied.clone().unwrap_or_default();
+        if let Some(page) =
+            Pages::new(shard, &key, None, after, run.options.page_rows).next(source).await?
+        {
             channel.copy(&page.sql, source).await?;
             state.copied = page.end;
-            checkpoint.set_state(state)?;
-            channel.commit(slice::from_mut(checkpoint)).await?;
         }
-        Ok(())
+        checkpoint.set_state(state)?;
+        channel.commit(slice::from_mut(checkpoint)).await
     }
+}
+
+fn key_positions(shard: &Shard) -> Vec<usize> {
+    let names = shard.column_names();
+    shard.key_columns().iter().filter_map(|name| position(&names, name)).collect()
 }
 
 /// The tables' positions, and how far the log now goes beyond them.
 pub(super) async fn report(tables: &[Table], log: &mut dyn ChangeLog) -> Result<Vec<Position>> {
-    let ends = log.segment_ends().await?;
-    let report = |Table { checkpoint, position, state, .. }: &Table| Position {
+    let (ends, retained_bytes) = (log.segment_ends().await?, log.retained_bytes().await?);
+    let report = |Table { checkpoint, position, state, error, .. }: &Table| Position {
         source: checkpoint.source.clone(),
         table: checkpoint.table.clone(),
         target: checkpoint.target.clone(),
         position: position.as_ref().map(|position| log.format_position(position)),
         newest: ends.last().map(|end| log.format_position(end)),
         lag_bytes: position.as_ref().map(|position| bytes_after(position, &ends)),
-        first_load: state.as_ref().is_none_or(|state| state.copied.is_some()),
+        retained_bytes,
+        error: error.as_ref().map(ToMessage::to_message),
+        first_load: state.as_ref().is_none_or(|it| it.copied.is_some()),
         ..Position::default()
     };
     Ok(tables.iter().map(report).collect())

@@ -148,7 +148,6 @@ impl CursorTable {
             }
         }
         self.checkpoint.set_state(&self.state)?;
-        self.checkpoint.is_upgraded = false;
         channel.commit(slice::from_mut(&mut self.checkpoint)).await
     }
 }

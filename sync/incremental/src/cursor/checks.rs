@@ -105,12 +105,12 @@ impl CursorTable {
         Ok(Nulls { count, last_key: last_key.unwrap_or_default() })
     }
 
-    async fn has_row(&self, condition: &str, session: &mut Session) -> Result<bool> {
+    pub(super) async fn has_row(&self, condition: &str, session: &mut Session) -> Result<bool> {
         let sql = self.any_row_sql(condition, session.database().dialect());
         Ok(!session.query(&sql).await?.rows.is_empty())
     }
 
     pub(super) fn any_row_sql(&self, condition: &str, dialect: &Dialect) -> String {
-        format!("{} {}", self.shard.select("1", Some(condition)), dialect.row_after(0))
+        format!("{} {}", self.shard.select("1", Some(condition)), dialect.first_row())
     }
 }

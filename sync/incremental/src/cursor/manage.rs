@@ -10,7 +10,9 @@ use dagferry_sync_core::{Context, Error, Position, Result};
 use super::state::State;
 use super::table::CursorTable;
 use super::{Options, ServerTables, clock, open};
-use crate::{CheckpointRequest, Incremental, Start};
+use crate::start::Start;
+use crate::stop::Stop;
+use crate::{CheckpointRequest, Incremental};
 
 /// Gives the positions as they are afterwards.
 pub(crate) async fn manage(
@@ -18,14 +20,17 @@ pub(crate) async fn manage(
     options: &Arc<Options>,
     request: &CheckpointRequest,
     mut start: Start,
+    stops: &mut Vec<Stop>,
     job: &Context,
 ) -> Result<Vec<Position>> {
-    if request.reset(&mut start).await? && options.is_append_only {
+    if !request.reset(&mut start).await?.is_empty() && options.is_append_only {
         job.warn(message!("cursor-reset-doubles-files"));
     }
-    let Start { found, target, saved } = start;
+    let Start { found, target, saved, .. } = start;
     let (mut positions, mut changed) = (Vec::new(), Vec::new());
-    for ServerTables { mut session, tables } in open(incremental, options, found, &saved).await? {
+    for ServerTables { mut session, tables } in
+        open(incremental, options, found, &saved, stops).await?
+    {
         let now = clock::now(&mut session).await?;
         let now = clock::read(now, options.zone.as_ref(), &mut session).await?;
         for mut table in tables {
@@ -34,7 +39,9 @@ pub(crate) async fn manage(
                 table.set(position).map_err(|error| table.place(error))?;
                 changed.push(table.checkpoint.clone());
             }
-            if let Err(error) = table.checkpoint.check(&table.definition) {
+            if let Err(error) =
+                incremental.check_job_of(&table.shard, (&table.checkpoint, &table.definition), job)
+            {
                 job.warn(table.place(error).to_message());
             }
             positions.push(table.report(&mut session).await.map_err(|error| table.place(error))?);
@@ -59,7 +66,7 @@ impl CursorTable {
                 return Err(Error::bad_job(message!("cursor-position-of-other-cursor")));
             }
         }
-        self.checkpoint.definition = self.definition.clone();
+        self.checkpoint.accept(&self.shard, &self.definition);
         self.checkpoint.set_state(&self.state)
     }
 

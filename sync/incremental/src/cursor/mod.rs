@@ -3,6 +3,7 @@
 mod advance;
 mod checks;
 mod clock;
+mod evolve;
 mod kind;
 mod manage;
 mod options;
@@ -26,9 +27,13 @@ use tokio::task::JoinSet;
 pub(super) use self::manage::manage;
 pub(super) use self::options::Options;
 use self::table::CursorTable;
+use super::Incremental;
 use super::channel::Channel;
 use super::checkpoint::Checkpoint;
-use super::{Incremental, Start};
+use super::evolve::Evolver;
+use super::run::Pass;
+use super::start::Start;
+use super::stop::Stop;
 
 dagferry_base::catalog!("cursor");
 
@@ -47,33 +52,43 @@ struct WorkQueue {
     /// The largest comes last.
     queue: Mutex<Vec<CursorTable>>,
     done: Mutex<Vec<CursorTable>>,
+    stops: Mutex<Vec<Stop>>,
     job: Context,
 }
 
 pub(super) async fn catch_up(
     incremental: &Incremental,
     options: &Arc<Options>,
-    Start { found, target, saved }: Start,
+    Start { found, target, saved, sharing, mut stops, .. }: Start,
+    mut evolver: Evolver<'_>,
     job: &Context,
-) -> Result<Vec<Position>> {
-    let mut servers = open(incremental, options, found, &saved).await?;
+) -> Result<Pass> {
+    let mut servers = open(incremental, options, found, &saved, &mut stops).await?;
     if options.is_append_only {
         servers
             .iter()
             .flat_map(|it| &it.tables)
             .try_for_each(|it| check_move(it, &servers, &saved))?;
     }
+    for ServerTables { session, tables } in &mut servers {
+        for mut table in std::mem::take(tables) {
+            let is_alone = !sharing.targets.contains(&table.checkpoint.target);
+            match table.evolve(&mut evolver, is_alone, session, job).await {
+                Ok(()) => tables.push(table),
+                Err(error) => stops.push(table.stop(error)?),
+            }
+        }
+    }
+    evolver.close().await;
     let plans =
         servers.iter_mut().map(|it| plan::plan(&mut it.tables, options, &mut it.session, job));
-    try_join_all(plans.collect::<Vec<_>>()).await?;
+    stops.extend(try_join_all(plans.collect::<Vec<_>>()).await?.into_iter().flatten());
 
-    let tables = servers.iter().flat_map(|server| &server.tables);
-    let current: Vec<_> = tables.map(|table| table.checkpoint.clone()).collect();
     let work = Arc::new(WorkQueue::new(servers, incremental, job)?);
     let (queued, done) = (lock(&work.queue).len(), lock(&work.done).len());
     job.info(message!("cursor-tables-to-read", count = queued, total = queued + done));
     let mut running = JoinSet::new();
-    for mut channel in Channel::open(incremental, queued, &current, target, &saved, job).await? {
+    for mut channel in Channel::open(incremental, queued, target, (&saved, &sharing), job).await? {
         let work = Arc::clone(&work);
         running.spawn(async move { (work.drain(&mut channel).await, channel) });
     }
@@ -92,7 +107,8 @@ pub(super) async fn catch_up(
         channel.close().await;
     }
     outcome?;
-    work.report().await
+    stops.append(&mut lock(&work.stops));
+    Ok(Pass::Done(work.report().await?, stops))
 }
 
 async fn open(
@@ -100,11 +116,12 @@ async fn open(
     options: &Arc<Options>,
     found: Vec<ShardGroup>,
     saved: &[Checkpoint],
+    stops: &mut Vec<Stop>,
 ) -> Result<Vec<ServerTables>> {
     let mut servers = Vec::new();
     for ShardGroup { mut session, shards } in found {
         let tables =
-            CursorTable::open_all(shards, options, incremental, saved, &mut session).await?;
+            CursorTable::open_all(shards, options, incremental, saved, stops, &mut session).await?;
         servers.push(ServerTables { session, tables });
     }
     Ok(servers)
@@ -149,6 +166,7 @@ impl WorkQueue {
             idle: Mutex::new(idle),
             queue: Mutex::new(queue),
             done: Mutex::new(done),
+            stops: Mutex::default(),
             job: job.clone(),
         })
     }
@@ -165,7 +183,13 @@ impl WorkQueue {
         let next = || lock(&self.queue).pop();
         while let Some(mut table) = next() {
             let mut session = self.session(table.shard.entry).await?;
-            table.advance(channel, &mut session).await.map_err(|error| table.place(error))?;
+            channel.recover().await?;
+            if let Err(error) = table.advance(channel, &mut session).await {
+                let stop = table.stop(error)?;
+                lock(&self.stops).push(stop);
+                channel.spoil().await;
+                continue;
+            }
             lock(&self.idle).push((table.shard.entry, session));
             lock(&self.done).push(table);
         }

@@ -6,13 +6,11 @@ use dagferry_sync_core::Param;
 use dagferry_sync_core::value::Zone;
 use jiff::tz::TimeZone;
 
-use crate::TABLE_PAGE_ROWS;
+use crate::{FILE_PAGE_ROWS, TABLE_PAGE_ROWS};
 
 const MARGIN: Micros = 5 * SECOND;
 const LOOKBACK: Micros = 15 * 60 * SECOND;
 const MAX_DAYS: Micros = 3650;
-/// Each page is a file.
-const FILE_PAGE_ROWS: usize = 1_000_000;
 
 pub(crate) struct Options {
     pub(super) cursor: String,

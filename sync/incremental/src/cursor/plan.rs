@@ -18,6 +18,7 @@ use super::kind::Rank;
 use super::state::{TimeLimits, safe_limit};
 use crate::pages;
 use crate::pages::{Row, pick};
+use crate::stop::Stop;
 
 /// No two zones are further apart.
 const ZONES_APART: Micros = 26 * HOUR;
@@ -26,21 +27,24 @@ const BACKLOG_ROWS: usize = 1000;
 const MAX_WAIT: Micros = 10 * SECOND;
 const NOTICEABLY_AHEAD: Micros = 600 * SECOND;
 
+/// Takes out the tables that stop.
 pub(super) async fn plan(
-    tables: &mut [CursorTable],
+    tables: &mut Vec<CursorTable>,
     options: &Options,
     session: &mut Session,
     job: &Context,
-) -> Result<()> {
-    for table in tables.iter() {
-        table.checkpoint.check(&table.definition).map_err(|error| table.place(error))?;
-    }
+) -> Result<Vec<Stop>> {
     let now = clock::read(clock::now(session).await?, options.zone.as_ref(), session).await?;
     survey(tables, session).await?;
-    let mut inspections = Vec::new();
-    for table in tables.iter_mut() {
-        inspections
-            .push(table.inspect(now, session, job).await.map_err(|error| table.place(error))?);
+    let (mut inspections, mut stops) = (Vec::new(), Vec::new());
+    for mut table in std::mem::take(tables) {
+        match table.inspect(now, session, job).await {
+            Ok(inspection) => {
+                inspections.push(inspection);
+                tables.push(table);
+            }
+            Err(error) => stops.push(table.stop(error)?),
+        }
     }
     let seen_at = clock::now(session).await?;
     let mut pending = Vec::new();
@@ -53,7 +57,7 @@ pub(super) async fn plan(
         }
     }
     if pending.is_empty() {
-        return Ok(());
+        return Ok(stops);
     }
 
     let watermark = Watermark::take(options, session, job).await?;
@@ -69,7 +73,7 @@ pub(super) async fn plan(
         report_hidden_transactions(&watermark, options, &mut pending, session, job)?;
         raise_bound(&mut pending, &watermark, options, session).await?;
     }
-    Ok(())
+    Ok(stops)
 }
 
 /// Warns once, or stops a job that could lose rows by it.

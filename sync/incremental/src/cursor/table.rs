@@ -16,6 +16,7 @@ use super::state::State;
 use crate::checkpoint::Checkpoint;
 use crate::definition::Definition;
 use crate::pages::PageColumn;
+use crate::stop::Stop;
 use crate::{Incremental, pages};
 
 pub(super) struct CursorTable {
@@ -39,36 +40,42 @@ pub(super) struct CursorTable {
 }
 
 impl CursorTable {
-    /// The tables of one server.
+    /// The tables of one server, without those that stop.
     pub(super) async fn open_all(
         shards: Vec<Shard>,
         options: &Arc<Options>,
         incremental: &Incremental,
         saved: &[Checkpoint],
+        stops: &mut Vec<Stop>,
         session: &mut Session,
     ) -> Result<Vec<Self>> {
-        let (dialect, mut lists, mut probes) = (session.database().dialect(), vec![], vec![]);
-        for shard in &shards {
-            let list = cursor_and_key(shard, options, dialect);
-            let list = list.map_err(|error| error.at(in_table(&shard.table)))?;
-            probes.push(dialect.probe(&shard.from, &list));
-            lists.push(list);
-        }
-        let schemas = session.describe_each(&probes).await;
-        let schemas = schemas.map_err(|it| it.error.at(in_table(&shards[it.index].table)))?;
+        let dialect = session.database().dialect();
+        let lists: Vec<_> = shards.iter().map(|it| cursor_and_key(it, options, dialect)).collect();
+        let probes = shards.iter().zip(&lists).map(|(shard, list)| {
+            dialect.probe(&shard.from, list.as_deref().unwrap_or(&["1".to_owned()]))
+        });
+        let probes: Vec<_> = probes.collect();
+        // After a failure, each table is asked about on its own.
+        let mut schemas = session.describe_each(&probes).await.unwrap_or_default().into_iter();
         let mut tables = Vec::new();
-        for ((shard, list), schema) in shards.into_iter().zip(lists).zip(schemas) {
-            let place = in_table(&shard.table);
-            let table = PageColumn::all(&list, &schema, session.database())
-                .and_then(|columns| Self::new(shard, columns, options, incremental, saved));
-            tables.push(table.map_err(|error| error.at(place))?);
+        for ((shard, list), probe) in shards.into_iter().map(Arc::new).zip(lists).zip(probes) {
+            let schema = match schemas.next() {
+                Some(schema) => Ok(schema),
+                None => session.describe(&probe).await,
+            };
+            let columns =
+                list.and_then(|list| PageColumn::all(&list, &schema?, session.database()));
+            match columns.and_then(|it| Self::new(&shard, it, options, incremental, saved)) {
+                Ok(table) => tables.push(table),
+                Err(error) => stops.push(Stop::of(&shard, error.at(in_table(&shard.table)))?),
+            }
         }
         Ok(tables)
     }
 
     /// `order` holds the cursor, and then the whole key.
     fn new(
-        shard: Shard,
+        shard: &Arc<Shard>,
         mut order: Vec<PageColumn>,
         options: &Arc<Options>,
         incremental: &Incremental,
@@ -78,18 +85,18 @@ impl CursorTable {
         let cursor = order[0].name.clone();
         order.extend(key.iter().filter(|column| column.name != cursor).cloned());
 
-        let mut definition = incremental.define(&shard);
+        let mut definition = incremental.define(shard);
         let key_names: Vec<_> = key.iter().map(|column| column.name.as_str()).collect();
         definition.insert("cursor".to_owned(), options.cursor.clone());
         definition.insert("key".to_owned(), key_names.join(", "));
-        let target = incremental.target.name_for(&shard)?;
-        let checkpoint = Checkpoint::resume(saved, &shard, target, &definition);
+        let target = incremental.target.name_for(shard)?;
+        let checkpoint = Checkpoint::resume(saved, shard, target, &definition);
         let is_of_cursor = checkpoint.definition.contains_key("cursor");
         let state = if is_of_cursor { checkpoint.state()? } else { None };
         Ok(Self {
             kind: CursorKind::of(&order[0])?,
             state: state.unwrap_or_else(State::first),
-            shard: Arc::new(shard),
+            shard: Arc::clone(shard),
             options: Arc::clone(options),
             checkpoint,
             definition,
@@ -114,6 +121,11 @@ impl CursorTable {
 
     pub(super) fn place(&self, error: Error) -> Error {
         error.at(in_table(&self.shard.table))
+    }
+
+    /// What is left of the table after its own trouble. Any other is given back.
+    pub(super) fn stop(&self, error: Error) -> Result<Stop> {
+        Stop::of(&self.shard, self.place(error))
     }
 
     pub(super) fn rank(&self, value: Option<&KeyValue>) -> Result<Option<Rank>> {

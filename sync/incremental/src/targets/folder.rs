@@ -102,7 +102,11 @@ impl FolderTarget {
     }
 
     /// Publishes the staged rows, and a checkpoint file with `added` in place of `removed`.
-    async fn publish(&mut self, removed: &[Checkpoint], added: &[Checkpoint]) -> Result<()> {
+    pub(super) async fn publish(
+        &mut self,
+        removed: &[Checkpoint],
+        added: &[Checkpoint],
+    ) -> Result<()> {
         self.stage().await?;
         block_in_place(|| {
             let mut saved = lock(&self.saved);
@@ -192,13 +196,15 @@ impl Target for FolderTarget {
         self.publish(checkpoints, &[]).await
     }
 
-    async fn close(&mut self) {
+    async fn roll_back(&mut self) {
         self.rows = None;
-        if self.is_staging
-            && let Err(error) = self.writer.abort(&self.job).await
-        {
-            self.job.warn(message!("incremental-clean-up-failed", error));
+        if std::mem::take(&mut self.is_staging) {
+            super::abort(&mut self.writer, &self.job).await;
         }
+    }
+
+    async fn close(&mut self) {
+        self.roll_back().await;
         self.lock = None;
     }
 }

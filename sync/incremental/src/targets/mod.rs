@@ -1,23 +1,28 @@
 //! Where rows and checkpoints are committed together.
 
+mod dated_folders;
 mod folder;
 mod load_lock;
+mod partitions;
 mod table;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use arrow_array::RecordBatch;
 use async_trait::async_trait;
 use dagferry_base::message;
-use dagferry_files::FolderWriter;
+use dagferry_files::{AppendableWriter, FolderTables, FolderWriter};
 use dagferry_shards::{IsOwn, KeyedTable, Shard, TargetTables};
 use dagferry_sql::WriteMode;
 use dagferry_sync_core::{Context, Error, Param, Result, Writer};
+use jiff::civil::Date;
 
+use self::dated_folders::DatedFolders;
 use self::folder::FolderTarget;
-pub(super) use self::table::DatabaseTarget;
+use self::partitions::PartitionedTarget;
+pub(super) use self::table::{DatabaseTarget, is_created, widen_checkpoints};
 use super::checkpoint::Checkpoint;
 
 /// A server may take a moment to notice that the run before was killed.
@@ -41,14 +46,14 @@ pub(super) trait Target: Send {
     /// The checkpoints of all that feeds this target.
     async fn load(&mut self) -> Result<Vec<Checkpoint>>;
 
-    /// Fails if one of these, which checkpoints say are loaded, would be made anew.
-    async fn require(&mut self, _loaded: BTreeSet<&str>) -> Result<()> {
-        Ok(())
+    /// Of the tables that checkpoints say are loaded, those that would be made anew.
+    async fn missing(&mut self, _loaded: BTreeSet<&str>) -> Result<BTreeMap<String, Error>> {
+        Ok(BTreeMap::new())
     }
 
-    /// Fails if one of these, which checkpoints say have rows, is empty.
-    async fn require_rows(&mut self, _filled: &[&str]) -> Result<()> {
-        Ok(())
+    /// Of the tables that checkpoints say have rows, those that are empty.
+    async fn emptied(&mut self, _filled: &[&str]) -> Result<BTreeMap<String, Error>> {
+        Ok(BTreeMap::new())
     }
 
     /// The same target for another channel, if it can take several at once.
@@ -62,6 +67,14 @@ pub(super) trait Target: Send {
         load: ShardLoad,
         channel: &Context,
     ) -> Result<Option<Arc<KeyedTable>>>;
+
+    /// The rows that follow are of this date.
+    fn set_date(&mut self, _date: Date) {}
+
+    /// Whether rows of this date can join those since the last commit.
+    fn takes_date(&self, _date: Date) -> bool {
+        true
+    }
 
     /// Lets other loads in, until the next [`Self::switch_to`].
     async fn pause(&mut self) {}
@@ -78,6 +91,11 @@ pub(super) trait Target: Send {
         Err(Error::bad_job(message!("incremental-cannot-delete")))
     }
 
+    /// Deletes the rows that meet a condition.
+    async fn clear(&mut self, _condition: &str) -> Result<()> {
+        Err(Error::bad_job(message!("incremental-cannot-delete")))
+    }
+
     /// After this, no row turns out to be dirty.
     async fn flush(&mut self) -> Result<()> {
         Ok(())
@@ -88,6 +106,14 @@ pub(super) trait Target: Send {
 
     async fn forget(&mut self, checkpoints: &[Checkpoint]) -> Result<()>;
 
+    /// Drops what is not committed, after a failure.
+    async fn roll_back(&mut self);
+
+    /// Gets ready for more rows after [`Self::roll_back`].
+    async fn reopen(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     /// Drops what is not committed.
     async fn close(&mut self);
 }
@@ -95,15 +121,23 @@ pub(super) trait Target: Send {
 pub(super) enum TargetPlan {
     Table(TargetTables),
     Folder(FolderWriter),
+    Partitions(Arc<dyn FolderTables>),
 }
 
 impl TargetPlan {
     pub(super) fn configure(writing: &Param<'_>, writer: &dyn Writer) -> Option<Self> {
+        let mut appendable = writing.plugins().all::<AppendableWriter>();
+        if let Some(tables) = appendable.find_map(|it| (it.tables_of)(writer, writing)) {
+            return Some(Self::Partitions(tables));
+        }
         if let Some(folder) = dagferry_files::FolderWriter::of(writer) {
             if folder.destination().mode != dagferry_files::WriteMode::Append {
                 writing.get("writeMode").fault(message!("incremental-must-append"));
             }
-            return Some(Self::Folder(folder));
+            return Some(match DatedFolders::is_needed(&folder) {
+                true => Self::Partitions(Arc::new(DatedFolders(folder))),
+                false => Self::Folder(folder),
+            });
         }
         let Some(config) = dagferry_sql::TableTarget::of(writer) else {
             writing.fault(message!("incremental-unsupported-target"));
@@ -123,13 +157,13 @@ impl TargetPlan {
     pub(super) fn targets(&self) -> Option<&TargetTables> {
         match self {
             Self::Table(targets) => Some(targets),
-            Self::Folder(_) => None,
+            Self::Folder(_) | Self::Partitions(_) => None,
         }
     }
 
     /// Whether a row that is written again takes its own place.
     pub(super) fn can_overwrite(&self) -> bool {
-        self.targets().is_some()
+        self.targets().is_some_and(|targets| targets.appended.is_empty())
     }
 
     /// Tells it from any other, whichever shards there are.
@@ -137,6 +171,7 @@ impl TargetPlan {
         match self {
             Self::Table(it) => format!("{} {}", it.config.database(), it.config.table()),
             Self::Folder(writer) => folder_name(writer),
+            Self::Partitions(tables) => format!("{} {}", tables.server(), tables.name()),
         }
     }
 
@@ -144,13 +179,23 @@ impl TargetPlan {
         match self {
             Self::Table(targets) => targets.table_for(shard),
             Self::Folder(writer) => Ok(folder_name(writer)),
+            Self::Partitions(tables) => shard.target_name(&tables.name()),
         }
     }
 
-    pub(super) async fn open(&self, job: &Context) -> Result<Box<dyn Target>> {
+    /// `names` are the targets of all shards.
+    pub(super) async fn open(
+        &self,
+        names: &BTreeSet<String>,
+        has_stamps: bool,
+        job: &Context,
+    ) -> Result<Box<dyn Target>> {
         Ok(match self {
             Self::Table(targets) => Box::new(DatabaseTarget::open(targets, job).await?),
             Self::Folder(writer) => Box::new(FolderTarget::new(writer, job)),
+            Self::Partitions(tables) => {
+                Box::new(PartitionedTarget::open(tables, names, has_stamps, job).await?)
+            }
         })
     }
 }
@@ -158,6 +203,12 @@ impl TargetPlan {
 fn folder_name(writer: &FolderWriter) -> String {
     let (fs, destination) = (writer.file_system(), writer.destination());
     fs.url(&dagferry_files::join(&destination.folder, &destination.file_name))
+}
+
+async fn abort(writer: &mut FolderWriter, job: &Context) {
+    if let Err(error) = writer.abort(job).await {
+        job.warn(message!("incremental-clean-up-failed", error));
+    }
 }
 
 /// Pauses before the next attempt at a lock, or gives up.

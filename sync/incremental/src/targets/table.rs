@@ -1,16 +1,18 @@
 //! A database, where the rows are upserted and the checkpoints are rows of a table of ours.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs::File;
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
+use arrow_schema::DataType;
 use async_trait::async_trait;
 use dagferry_base::message;
 use dagferry_shards::{IsOwn, KeyedTable, Shard, TargetTables, Upsert, has_table, in_table};
-use dagferry_sql::upsert_target::JobLock;
+use dagferry_sql::catalog::DeclaredColumn;
+use dagferry_sql::upsert_target::{Alteration, JobLock};
 use dagferry_sql::{Answer, Session, SharedSession, Step, UpsertTarget};
-use dagferry_sync_core::{Context, Error, Result};
+use dagferry_sync_core::{Context, Error, Result, WriteTask};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use super::load_lock::LoadLock;
@@ -18,21 +20,25 @@ use super::{ShardLoad, Target, concurrent_commit, wait_for_lock};
 use crate::checkpoint::{Checkpoint, damaged, digest};
 
 const CHECKPOINTS: &str = "dagferry_checkpoints";
+/// The `target_id` of the rows that say which tables we have created. No digest is like it.
+const CREATED: &str = "created-by-dagferry-for-a-source";
 const NO_TABLE: &str = "`switch_to` comes before any row";
 
 pub(crate) struct DatabaseTarget {
     targets: TargetTables,
     connection: SharedSession,
     server: &'static dyn UpsertTarget,
-    /// Stands for the writer's table, however that is quoted.
+    /// Stands for the writer's table.
     id: String,
     job: Context,
-    upserts: HashMap<String, Upsert>,
-    /// The table that rows now go into.
-    current: String,
+    writers: HashMap<Columns, TableWriter>,
+    /// Where rows now go.
+    current: Columns,
     is_in_transaction: bool,
     /// The tables that this transaction has changed, and whether it has deleted rows there.
     changed: HashMap<String, bool>,
+    /// The name of the job's lock, if this holds it.
+    lock_name: Option<String>,
     /// Holds the job's lock, if the session does not.
     lock_file: Option<File>,
     /// Shared by all channels, as is the next.
@@ -43,6 +49,47 @@ pub(crate) struct DatabaseTarget {
     is_alone: bool,
 }
 
+/// A table, and its shard's [`Shard::written`].
+type Columns = (String, Vec<String>);
+
+enum TableWriter {
+    Upsert(Box<Upsert>),
+    Append(Box<dyn WriteTask>),
+}
+
+/// Whether the table was made from its source's columns, by any job.
+pub(crate) async fn is_created(table: &str, session: &mut Session) -> Result<bool> {
+    let sql = format!(
+        "SELECT revision FROM {CHECKPOINTS} WHERE target_id = '{CREATED}' AND source_id = '{}'",
+        table_id(table)
+    );
+    Ok(!session.query(&sql).await?.rows.is_empty())
+}
+
+/// MySQL's `TEXT` holds the checkpoint of a few hundred columns, and no more.
+pub(crate) async fn widen_checkpoints(session: &mut Session) -> Result<()> {
+    let database = session.database().clone();
+    let (catalog, upserts) = (database.catalog()?, database.upsert_target()?);
+    let columns = catalog.columns(session, CHECKPOINTS).await?;
+    let is_text =
+        DeclaredColumn::find(&columns, "checkpoint").is_some_and(|it| it.sql_type == "text");
+    let longest = catalog.column_type(&DataType::Utf8, false).filter(|it| is_text && it != "TEXT");
+    if let Some(sql_type) = longest {
+        let (column, widen) =
+            (database.dialect().identifier("checkpoint"), Alteration::Widen { sql_type });
+        for sql in upserts.alter_sql(session, CHECKPOINTS, &column, &widen).await?.iter().flatten()
+        {
+            session.execute(sql).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Stands for a table, however that is quoted.
+fn table_id(table: &str) -> String {
+    digest(&table.replace(['`', '"', '[', ']'], ""))
+}
+
 impl DatabaseTarget {
     pub(crate) async fn open(targets: &TargetTables, job: &Context) -> Result<Self> {
         let config = &targets.config;
@@ -51,12 +98,13 @@ impl DatabaseTarget {
             targets: targets.clone(),
             connection: SharedSession::beside_a_reader(config, job).await?,
             server,
-            id: digest(&config.table().replace(['`', '"', '[', ']'], "")),
+            id: table_id(config.table()),
             job: job.clone(),
-            upserts: HashMap::new(),
-            current: String::new(),
+            writers: HashMap::new(),
+            current: Columns::default(),
             is_in_transaction: false,
             changed: HashMap::new(),
+            lock_name: None,
             lock_file: None,
             load_lock: Arc::default(),
             page_lock: Arc::default(),
@@ -100,6 +148,57 @@ impl DatabaseTarget {
             }
         }
         Ok(true)
+    }
+
+    async fn lock_job(&mut self, name: String) -> Result<()> {
+        let mut attempts = 1;
+        while !self.try_lock(&name).await? {
+            wait_for_lock(attempts, &self.job).await?;
+            attempts += 1;
+        }
+        self.lock_name = Some(name);
+        Ok(())
+    }
+
+    /// The note comes before the table, so that no kill can leave a table without one.
+    async fn note_creation(&mut self, table: &str) -> Result<()> {
+        let targets = &self.targets;
+        let is_due = async |session: &mut Session| {
+            Ok(targets.first_to_create(&[table], session).await?.is_some()
+                && !is_created(table, session).await?)
+        };
+        if targets.defines_tables() && self.connection.with(is_due).await? {
+            let note = serde_json::json!({"created": table}).to_string();
+            self.put([CREATED, &table_id(table)], 0, &note).await?;
+        }
+        Ok(())
+    }
+
+    async fn open_writer(
+        &mut self,
+        shard: &Shard,
+        is_bulk: bool,
+        channel: &Context,
+    ) -> Result<TableWriter> {
+        let (targets, name) = (self.targets.for_shard(shard), self.current.0.clone());
+        // Two channels may have shards of the same new table.
+        let load_lock = Arc::clone(&self.load_lock);
+        let one_at_a_time = load_lock.lock().await;
+        self.note_creation(&name).await?;
+        let prepare = async |session: &mut Session| targets.prepare(shard, session, channel).await;
+        let table = self.connection.with(prepare).await?;
+        drop(one_at_a_time);
+        if !targets.appended.is_empty() {
+            let task = self.connection.upserter(&targets.config, &name, &[], &[], channel).await;
+            return task.map(TableWriter::Append).map_err(|error| error.at(in_table(&name)));
+        }
+        let table = table.ok_or_else(|| {
+            Error::bad_job(message!("incremental-no-target-key"))
+                .at(in_table(&name))
+                .at(targets.config.database())
+        })?;
+        let upsert = Upsert::open(&targets, table, (shard, is_bulk), &self.connection, channel);
+        Ok(TableWriter::Upsert(Box::new(upsert.await?)))
     }
 
     /// Looks first, so that a user who may not create tables can use one that was made for it.
@@ -161,11 +260,7 @@ impl DatabaseTarget {
 impl Target for DatabaseTarget {
     async fn lock(&mut self, sources: &str, tables: BTreeSet<String>) -> Result<()> {
         *self.load_lock.lock().await = LoadLock::new(tables);
-        let (name, mut attempts) = (digest(&format!("{} {sources}", self.id)), 1);
-        while !self.try_lock(&name).await? {
-            wait_for_lock(attempts, &self.job).await?;
-            attempts += 1;
-        }
+        self.lock_job(digest(&format!("{} {sources}", self.id))).await?;
         self.create_checkpoints().await
     }
 
@@ -173,36 +268,36 @@ impl Target for DatabaseTarget {
         if !self.connection.with(async |session| has_table(session, CHECKPOINTS).await).await? {
             return Ok(Vec::new());
         }
-        let sql = format!("SELECT checkpoint FROM {CHECKPOINTS} WHERE target_id = '{}'", self.id);
+        let column = self.targets.config.database().dialect().identifier("checkpoint");
+        let sql = format!("SELECT {column} FROM {CHECKPOINTS} WHERE target_id = '{}'", self.id);
         let read = |text| Checkpoint::from_json(serde_json::from_str(text).map_err(damaged)?);
         let answer = self.query(&sql).await?;
         let saved: Result<_> = answer.values(0).map(read).collect();
         saved.map_err(|error| error.at(CHECKPOINTS))
     }
 
-    async fn require(&mut self, loaded: BTreeSet<&str>) -> Result<()> {
-        let (targets, loaded) = (&self.targets, Vec::from_iter(loaded));
-        let missing = self.connection.with(async |it| targets.first_to_create(&loaded, it).await);
-        match missing.await? {
-            Some(at) => {
-                Err(Error::fatal(message!("incremental-target-is-gone", table = loaded[at])))
-            }
-            None => Ok(()),
+    async fn missing(&mut self, loaded: BTreeSet<&str>) -> Result<BTreeMap<String, Error>> {
+        let (targets, mut left, mut faults) =
+            (&self.targets, Vec::from_iter(loaded), BTreeMap::new());
+        while let Some(at) =
+            self.connection.with(async |it| targets.first_to_create(&left, it).await).await?
+        {
+            let cause = message!("incremental-target-is-gone", table = left[at]);
+            faults.insert(left[at].to_owned(), Error::fatal(cause));
+            left.drain(..=at);
         }
+        Ok(faults)
     }
 
-    async fn require_rows(&mut self, filled: &[&str]) -> Result<()> {
+    async fn emptied(&mut self, filled: &[&str]) -> Result<BTreeMap<String, Error>> {
         let queries: Vec<_> = filled.iter().map(|table| self.any_row_sql(table)).collect();
         let ask = async |session: &mut Session| {
             session.query_each(&queries).await.map_err(|it| it.error.at(in_table(filled[it.index])))
         };
         let answers = self.connection.with(ask).await?;
-        match answers.iter().position(|answer| answer.rows.is_empty()) {
-            Some(at) => {
-                Err(Error::fatal(message!("incremental-target-is-empty", table = filled[at])))
-            }
-            None => Ok(()),
-        }
+        let empty = filled.iter().zip(answers).filter(|(_, answer)| answer.rows.is_empty());
+        let fault = |table: &str| Error::fatal(message!("incremental-target-is-empty", table));
+        Ok(empty.map(|(&table, _)| (table.to_owned(), fault(table))).collect())
     }
 
     async fn fork(&mut self) -> Result<Option<Box<dyn Target>>> {
@@ -224,23 +319,17 @@ impl Target for DatabaseTarget {
     ) -> Result<Option<Arc<KeyedTable>>> {
         let (targets, name) = (&self.targets, self.targets.table_for(shard)?);
         self.load_lock.lock().await.take(targets, &self.job).await?;
-        (self.current, self.is_alone) = (name.clone(), is_alone);
+        (self.current, self.is_alone) = ((name, shard.written.clone()), is_alone);
         let is_bulk = is_alone && is_first_load;
-        if let Some(upsert) = self.upserts.get_mut(&name) {
-            upsert.switch_to(shard, is_bulk)?;
-            return Ok(Some(Arc::clone(&upsert.table)));
+        if !self.writers.contains_key(&self.current) {
+            let writer = self.open_writer(shard, is_bulk, channel).await?;
+            self.writers.insert(self.current.clone(), writer);
         }
-        let table =
-            self.connection.with(async |session| targets.prepare(shard, session).await).await?;
-        let table = table.ok_or_else(|| {
-            Error::bad_job(message!("incremental-no-target-key"))
-                .at(in_table(&name))
-                .at(targets.config.database())
-        })?;
-        let upsert =
-            Upsert::open(targets, Arc::clone(&table), (shard, is_bulk), &self.connection, channel);
-        self.upserts.insert(name, upsert.await?);
-        Ok(Some(table))
+        let Some(TableWriter::Upsert(upsert)) = self.writers.get_mut(&self.current) else {
+            return Ok(None);
+        };
+        upsert.switch_to(shard, is_bulk)?;
+        Ok(Some(Arc::clone(&upsert.table)))
     }
 
     async fn pause(&mut self) {
@@ -253,23 +342,34 @@ impl Target for DatabaseTarget {
         is_own: IsOwn<'_>,
         _channel: &Context,
     ) -> Result<()> {
-        let searches = self.upserts.get(&self.current).is_some_and(Upsert::searches);
+        let searches =
+            matches!(&self.writers[&self.current], TableWriter::Upsert(it) if it.searches());
         if searches && !self.is_alone && self.page_guard.is_none() {
             let page_lock = Arc::clone(&self.page_lock);
             let turn = async { Ok(page_lock.lock_owned().await) };
             self.page_guard = Some(self.job.until_cancelled(turn).await?);
         }
         self.begin().await?;
-        let upsert = self.upserts.get_mut(&self.current).expect(NO_TABLE);
-        self.changed.entry(self.current.clone()).or_default();
-        upsert.write(batch, is_own, &self.connection).await
+        self.changed.entry(self.current.0.clone()).or_default();
+        match self.writers.get_mut(&self.current).expect(NO_TABLE) {
+            TableWriter::Upsert(upsert) => upsert.write(batch, is_own, &self.connection).await,
+            TableWriter::Append(task) => task.write(batch).await,
+        }
     }
 
     async fn remove(&mut self, batch: RecordBatch) -> Result<()> {
         self.begin().await?;
-        let upsert = self.upserts.get_mut(&self.current).expect(NO_TABLE);
-        self.changed.insert(self.current.clone(), true);
-        upsert.remove(&batch, &self.connection).await.map(drop)
+        self.changed.insert(self.current.0.clone(), true);
+        match self.writers.get_mut(&self.current).expect(NO_TABLE) {
+            TableWriter::Upsert(upsert) => upsert.remove(&batch, &self.connection).await.map(drop),
+            TableWriter::Append(_) => Err(Error::bad_job(message!("incremental-cannot-delete"))),
+        }
+    }
+
+    async fn clear(&mut self, condition: &str) -> Result<()> {
+        self.begin().await?;
+        self.changed.insert(self.current.0.clone(), true);
+        self.delete(&self.current.0.clone(), condition).await
     }
 
     async fn commit(&mut self, checkpoints: &mut [Checkpoint]) -> Result<()> {
@@ -286,6 +386,23 @@ impl Target for DatabaseTarget {
             self.delete(CHECKPOINTS, &self.row_of(checkpoint)).await?;
         }
         self.end().await
+    }
+
+    /// A failure may have closed the session already.
+    async fn roll_back(&mut self) {
+        self.connection.close().await;
+        (self.is_in_transaction, self.page_guard) = (false, None);
+        self.writers.clear();
+        self.changed.clear();
+    }
+
+    /// If another run has slipped in, the checkpoints' revisions keep the two apart.
+    async fn reopen(&mut self) -> Result<()> {
+        self.connection = SharedSession::beside_a_reader(&self.targets.config, &self.job).await?;
+        match self.lock_name.clone().filter(|_| self.lock_file.is_none()) {
+            Some(name) => self.lock_job(name).await,
+            None => Ok(()),
+        }
     }
 
     async fn close(&mut self) {

@@ -5,7 +5,6 @@ use dagferry_sql::Session;
 use dagferry_sync_core::{Error, Result};
 
 use super::layout::Layout;
-use crate::MYSQL;
 
 /// These engines keep their rows in other tables or on other servers, where they change unseen.
 const REMOTE_ENGINES: &[&str] = &["connect", "federated", "mrg_myisam", "sphinx", "spider"];
@@ -18,17 +17,34 @@ pub(super) enum Versioning {
     EndsAt(String),
 }
 
+pub(super) struct TableFacts {
+    /// As the catalog spells them.
+    pub(super) database: String,
+    pub(super) table: String,
+    pub(super) character_set: String,
+    pub(super) versioning: Versioning,
+}
+
 /// `condition` picks the table in `information_schema`.
-pub(super) async fn check_table(condition: &str, session: &mut Session) -> Result<Versioning> {
-    let sql = format!("SELECT ENGINE, TABLE_TYPE FROM information_schema.TABLES WHERE {condition}");
-    let table = session.query(&sql).await?;
-    let engine = table.value(0).unwrap_or_default();
+pub(super) async fn check_table(condition: &str, session: &mut Session) -> Result<TableFacts> {
+    let sql = format!(
+        "SELECT TABLE_SCHEMA, TABLE_NAME, SUBSTRING_INDEX(TABLE_COLLATION, '_', 1), ENGINE, \
+         TABLE_TYPE FROM information_schema.TABLES WHERE {condition}"
+    );
+    let answer = session.query(&sql).await?;
+    let [database, table, character_set, engine, kind] =
+        [0, 1, 2, 3, 4].map(|at| answer.value(at).unwrap_or_default().to_owned());
     if REMOTE_ENGINES.contains(&engine.to_lowercase().as_str()) {
         return Err(Error::bad_job(message!("binlog-remote-engine", engine)));
     }
-    if table.value(1) != Some("SYSTEM VERSIONED") {
-        return Ok(Versioning::None);
-    }
+    let versioning = match &*kind {
+        "SYSTEM VERSIONED" => versioning(condition, session).await?,
+        _ => Versioning::None,
+    };
+    Ok(TableFacts { database, table, character_set, versioning })
+}
+
+async fn versioning(condition: &str, session: &mut Session) -> Result<Versioning> {
     let sql = format!(
         "SELECT COLUMN_NAME, DATA_TYPE FROM information_schema.COLUMNS \
          WHERE {condition} AND GENERATION_EXPRESSION = 'ROW END'"
@@ -44,8 +60,7 @@ pub(super) async fn check_table(condition: &str, session: &mut Session) -> Resul
 /// The server does not log what a foreign key does to the table.
 pub(super) async fn refuse_cascades(layout: &Layout, session: &mut Session) -> Result<()> {
     // Unlike information_schema, this shows them to a user who may only read.
-    let name = [&layout.database, &layout.table].map(|it| MYSQL.identifier(it)).join(".");
-    let answer = session.query(&format!("SHOW CREATE TABLE {name}")).await?;
+    let answer = session.query(&format!("SHOW CREATE TABLE {}", layout.quoted_name())).await?;
     let cascades = |line: &&str| {
         line.trim_start().starts_with("CONSTRAINT")
             && ["DELETE", "UPDATE"].iter().any(|on| {

@@ -4,15 +4,20 @@ use std::mem;
 
 use arrow_schema::{FieldRef, Schema};
 use dagferry_base::message;
-use dagferry_sql::{Batcher, Cell, RawRow, RowDecoder, Sink};
+use dagferry_sql::{Batcher, Cell, LogPosition, RawRow, RowDecoder, Sink};
 use dagferry_sync_core::{Error, Notice, Result};
 
+use super::column::Interpretation;
 use super::image::LoggedType;
-use super::layout::{Interpretation, Layout, Output};
+use super::layout::{Layout, Mapping, Output};
+use super::timeline::{Era, Timeline};
 use crate::decoder::Decoder;
 
 pub(super) struct TableDecoder {
     pub(super) layout: Layout,
+    pub(super) timeline: Timeline,
+    /// For the era that the log is in.
+    pub(super) mapping: Mapping,
     /// From the table's latest map event, which comes before its rows in every transaction.
     pub(super) types: Vec<LoggedType>,
     schema: Schema,
@@ -21,26 +26,44 @@ pub(super) struct TableDecoder {
 }
 
 impl TableDecoder {
-    pub(super) fn new(layout: Layout, schema: Schema) -> Self {
-        let decoder = |(field, output): (&FieldRef, &Output)| {
-            let (bits, digits) = match *output {
-                Output::Column { interpretation: Interpretation::Bits(width), .. } => {
-                    (Some(width), 0)
-                }
-                Output::Column { fraction_digits, .. } => (None, fraction_digits),
-                Output::ShardName(_) => (None, 0),
-            };
-            Decoder::of(field.data_type().clone(), bits, digits)
-        };
-        let columns = schema.fields().iter().zip(&layout.outputs).map(decoder).collect();
-        Self { layout, types: Vec::new(), schema, columns }
+    pub(super) fn new(layout: Layout, schema: Schema) -> Result<Self> {
+        let timeline = Timeline::of(layout.columns.clone(), layout.columns.len() as u32);
+        let (mapping, columns) = prepare(&layout, &timeline, &timeline.eras[0], &schema)?;
+        Ok(Self { layout, timeline, mapping, types: Vec::new(), schema, columns })
     }
+
+    /// Gets ready for the rows after a position.
+    pub(super) fn move_to(&mut self, position: &LogPosition) -> Result<()> {
+        let era = self.timeline.at(position);
+        (self.mapping, self.columns) = prepare(&self.layout, &self.timeline, era, &self.schema)?;
+        Ok(())
+    }
+}
+
+fn prepare(
+    layout: &Layout,
+    timeline: &Timeline,
+    era: &Era,
+    schema: &Schema,
+) -> Result<(Mapping, Vec<Decoder>)> {
+    let present: Vec<_> = timeline.columns().into_iter().map(|it| (it.id, it.filling)).collect();
+    let mapping = layout.map(&era.columns, &present)?;
+    let decoder = |(field, output): (&FieldRef, &Output)| {
+        let (bits, digits) = match *output {
+            Output::Column { interpretation: Interpretation::Bits(width), .. } => (Some(width), 0),
+            Output::Column { fraction_digits, .. } => (None, fraction_digits),
+            Output::Constant(_) => (None, 0),
+        };
+        Decoder::of(field.data_type().clone(), bits, digits)
+    };
+    let decoders = schema.fields().iter().zip(&mapping.outputs).map(decoder).collect();
+    Ok((mapping, decoders))
 }
 
 impl RowDecoder for TableDecoder {
     fn batcher(&self) -> Batcher {
         let mut batcher = Batcher::new(self.schema.clone());
-        for (column, output) in self.layout.outputs.iter().enumerate() {
+        for (column, output) in self.mapping.outputs.iter().enumerate() {
             if let Output::Column { interpretation: Interpretation::Text(encoding), .. } = *output {
                 batcher.decode(column, encoding);
             }
@@ -49,19 +72,19 @@ impl RowDecoder for TableDecoder {
     }
 
     fn raw_index(&self, column: usize) -> Option<usize> {
-        match self.layout.outputs.get(column)? {
+        match self.mapping.outputs.get(column)? {
             Output::Column { index, .. } => Some(*index),
-            Output::ShardName(_) => None,
+            Output::Constant(_) => None,
         }
     }
 
     fn push(&mut self, row: &RawRow<'_>, batcher: &mut Batcher, sink: &dyn Sink) -> Result<()> {
         let mut zero_dates = 0;
-        for (output, decoder) in self.layout.outputs.iter().zip(&mut self.columns) {
+        for (output, decoder) in self.mapping.outputs.iter().zip(&mut self.columns) {
             let (index, interpretation) = match output {
                 Output::Column { index, interpretation, .. } => (*index, interpretation),
-                Output::ShardName(name) => {
-                    batcher.push(Cell::Text(name.as_bytes()));
+                Output::Constant(text) => {
+                    batcher.push(text.as_deref().map_or(Cell::Null, |text| decoder.constant(text)));
                     continue;
                 }
             };
@@ -71,7 +94,7 @@ impl RowDecoder for TableDecoder {
                 Some((_, Some(instant))) => batcher.push(Cell::Timestamp(instant)),
                 Some((bytes, None)) => {
                     let value = logged.value(bytes, interpretation).ok_or_else(|| {
-                        let column = &self.layout.declared[index];
+                        let column = &self.mapping.names[index];
                         Error::fatal(message!("binlog-value-unreadable", column))
                     })?;
                     decoder.push(&value, batcher)?;

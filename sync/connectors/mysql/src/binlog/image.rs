@@ -10,8 +10,8 @@ use mysql_common::Value;
 use mysql_common::binlog::events::TableMapEvent;
 use mysql_common::constants::ColumnType::{self, *};
 
+use super::column::Interpretation;
 use super::json;
-use super::layout::Interpretation;
 
 /// The bytes that hold so many decimal digits.
 const DIGIT_BYTES: [usize; 10] = [0, 1, 1, 2, 2, 3, 3, 4, 4, 4];

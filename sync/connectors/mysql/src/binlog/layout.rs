@@ -1,16 +1,15 @@
-//! What the log does not say of a table's columns: their names, signs, labels and character sets.
+//! A followed table as the catalog shows it now, and where the job's columns are in its rows.
 
 use dagferry_base::message;
 use dagferry_sql::catalog::position;
-use dagferry_sql::{FollowedTable, RawRow, Session, TableName};
+use dagferry_sql::{Filling, FollowedTable, RawRow, Session, TableName};
 use dagferry_sync_core::{Error, Result};
-use encoding_rs::Encoding;
 
-use super::checks;
+use super::checks::{self, Versioning};
+use super::column::{Column, Interpretation};
 use super::image::LoggedType;
 use crate::MYSQL;
-use crate::catalog::labels;
-use crate::character_sets::decoding;
+use crate::character_sets::Decoding;
 
 /// The greatest `TIMESTAMP(6)` as the log has it, before and since MariaDB 11.5.
 const END_OF_TIME: [&[u8]; 2] = [b"\x7f\xff\xff\xff\x0f\x42\x3f", b"\xff\xff\xff\xff\x0f\x42\x3f"];
@@ -18,106 +17,152 @@ const END_OF_TIME: [&[u8]; 2] = [b"\x7f\xff\xff\xff\x0f\x42\x3f", b"\xff\xff\xff
 pub(super) struct Layout {
     pub(super) database: String,
     pub(super) table: String,
-    /// Each of the table's columns, with its type.
-    pub(super) declared: Vec<String>,
+    /// Numbered from 1, until the table's history gives them their ids.
+    pub(super) columns: Vec<Column>,
+    /// That of a new column which names none.
+    pub(super) character_set: String,
     /// The job's columns.
+    wanted: Vec<Wanted>,
+    versioning: Versioning,
+    /// What the job says that text really is, whatever the columns declare.
+    encoding: Decoding,
+}
+
+enum Wanted {
+    Column(usize),
+    ShardName(String),
+}
+
+/// Where the job's columns are in the rows between two changes of the table.
+pub(super) struct Mapping {
     pub(super) outputs: Vec<Output>,
+    /// The names of the row's columns.
+    pub(super) names: Vec<String>,
     /// In a table `WITH SYSTEM VERSIONING`, the column that says when a row's version ended.
     row_end: Option<usize>,
 }
 
 pub(super) enum Output {
-    Column { index: usize, interpretation: Interpretation, fraction_digits: usize },
-    ShardName(String),
+    Column {
+        index: usize,
+        interpretation: Interpretation,
+        fraction_digits: usize,
+    },
+    /// The shard's name, or what a column got when it was added later.
+    Constant(Option<String>),
 }
 
-/// How to read a column's bytes, beyond what its type in the log says.
-pub(super) enum Interpretation {
-    Plain,
-    Unsigned,
-    Bits(u32),
-    Text(Option<&'static Encoding>),
-    /// The log drops the zeros at the end.
-    Padded(usize),
-    Uuid,
-    Labels(Vec<String>),
+/// The catalog's columns, each with whether `*` includes it.
+async fn read_columns(name: &str, session: &mut Session) -> Result<Vec<(Column, bool)>> {
+    let sql = format!(
+        "SELECT COLUMN_NAME, COLUMN_TYPE, CHARACTER_SET_NAME, IS_NULLABLE, EXTRA \
+         FROM information_schema.COLUMNS WHERE {} ORDER BY ORDINAL_POSITION",
+        condition(name)
+    );
+    let column = |(row, id): (Vec<Option<String>>, u32)| {
+        let row = <[_; 5]>::try_from(row).ok()?.map(Option::unwrap_or_default);
+        let [name, declared, character_set, is_nullable, extra] = row;
+        let column =
+            Column { id, name, declared, character_set, is_nullable: is_nullable == "YES" };
+        Some((column, !extra.contains("INVISIBLE")))
+    };
+    Ok(session.query(&sql).await?.rows.into_iter().zip(1..).filter_map(column).collect())
 }
 
-/// A row of `information_schema.COLUMNS`.
-struct LoggedColumn<'a> {
-    name: &'a str,
-    kind: &'a str,
-    declared: &'a str,
-    character_set: &'a str,
-    bytes: &'a str,
-    fraction_digits: &'a str,
-    extra: &'a str,
+fn condition(table: &str) -> String {
+    let TableName { schema, name } = MYSQL.table_name(table);
+    format!("TABLE_SCHEMA = {schema} AND TABLE_NAME = {name}")
+}
+
+fn changed_meanwhile() -> Error {
+    Error::fatal(message!("binlog-columns-changed-meanwhile"))
 }
 
 impl Layout {
-    /// `encoding` is what the job says that text really is, whatever the columns declare.
     pub(super) async fn read(
         followed: &FollowedTable<'_>,
-        encoding: Option<&'static Encoding>,
+        encoding: Decoding,
         session: &mut Session,
     ) -> Result<Self> {
-        let TableName { schema: database, name: table } = MYSQL.table_name(followed.name);
-        let sql = format!(
-            "SELECT TABLE_SCHEMA, TABLE_NAME, COLUMN_NAME, DATA_TYPE, COLUMN_TYPE, \
-             CHARACTER_SET_NAME, CHARACTER_OCTET_LENGTH, DATETIME_PRECISION, EXTRA \
-             FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = {database} \
-             AND TABLE_NAME = {table} ORDER BY ORDINAL_POSITION"
-        );
-        let answer = session.query(&sql).await?;
-        let columns = answer.rows.iter().map(|row| {
-            let cell = |index: usize| row[index].as_deref().unwrap_or_default();
-            let [name, kind, declared, character_set, bytes, fraction_digits, extra] =
-                [2, 3, 4, 5, 6, 7, 8].map(cell);
-            LoggedColumn { name, kind, declared, character_set, bytes, fraction_digits, extra }
-        });
-        let columns: Vec<_> = columns.collect();
-        let names: Vec<_> = columns.iter().map(|column| column.name.to_owned()).collect();
+        let (columns, are_visible): (Vec<_>, Vec<_>) =
+            read_columns(followed.name, session).await?.into_iter().unzip();
+        columns.iter().try_for_each(Column::check_format)?;
+        let checks::TableFacts { database, table, character_set, versioning } =
+            checks::check_table(&condition(followed.name), session).await?;
 
-        columns.iter().try_for_each(LoggedColumn::check_format)?;
-        let condition = format!("TABLE_SCHEMA = {database} AND TABLE_NAME = {table}");
-        let row_end = match checks::check_table(&condition, session).await? {
-            checks::Versioning::None => None,
-            // They follow the declared columns: first the start, then the end.
-            checks::Versioning::Hidden => Some(columns.len() + 1),
-            checks::Versioning::EndsAt(name) => position(&names, &name),
-        };
-
-        let output = |index: usize| columns[index].output(index, encoding);
-        let mut outputs = Vec::new();
+        let names: Vec<_> = columns.iter().map(|column| column.name.clone()).collect();
+        let mut wanted = Vec::new();
         for &item in &followed.columns {
             match (item, position(&names, item.trim_matches('`')), followed.shard_name) {
-                (_, Some(index), _) => outputs.push(output(index)),
-                ("@shard", _, Some(name)) => outputs.push(Ok(Output::ShardName(name.to_owned()))),
-                ("*", ..) => {
-                    let is_visible = |&index: &usize| !columns[index].extra.contains("INVISIBLE");
-                    outputs.extend((0..columns.len()).filter(is_visible).map(output));
-                }
+                (_, Some(index), _) => wanted.push(Wanted::Column(index)),
+                ("@shard", _, Some(name)) => wanted.push(Wanted::ShardName(name.to_owned())),
+                ("*", ..) => wanted
+                    .extend((0..columns.len()).filter(|&at| are_visible[at]).map(Wanted::Column)),
                 _ => return Err(Error::bad_job(message!("binlog-unknown-column", column = item))),
             }
         }
-        if outputs.len() != followed.schema.fields().len() {
-            return Err(Error::transient(message!("binlog-columns-changed-meanwhile")));
+        let fields = followed.schema.fields();
+        let is_described = wanted.iter().zip(fields).all(|(wanted, field)| match wanted {
+            Wanted::Column(index) => names[*index].to_lowercase() == field.name().to_lowercase(),
+            Wanted::ShardName(_) => true,
+        });
+        if !is_described || wanted.len() != fields.len() {
+            return Err(changed_meanwhile());
         }
-        let declared =
-            |it: &LoggedColumn<'_>| format!("{} {} {}", it.name, it.declared, it.character_set);
-        Ok(Self {
-            database: answer.value(0).unwrap_or_default().to_owned(),
-            table: answer.value(1).unwrap_or_default().to_owned(),
-            declared: columns.iter().map(|it| declared(it).trim_end().to_owned()).collect(),
-            outputs: outputs.into_iter().collect::<Result<_>>()?,
+        Ok(Self { database, table, columns, character_set, wanted, versioning, encoding })
+    }
+
+    pub(super) fn quoted_name(&self) -> String {
+        [&self.database, &self.table].map(|it| MYSQL.identifier(it)).join(".")
+    }
+
+    /// Fails if the table has been altered since it was read.
+    pub(super) async fn check_unchanged(&self, session: &mut Session) -> Result<()> {
+        // An ALTER is logged just before the catalog shows it. Opening the table waits for that.
+        let name = self.quoted_name();
+        session.query(&MYSQL.probe(&name, &["1".to_owned()])).await?;
+        let now = read_columns(&name, session).await?;
+        let is_same = now.iter().map(|(column, _)| column).eq(&self.columns);
+        if is_same { Ok(()) } else { Err(changed_meanwhile()) }
+    }
+
+    /// For rows that have the columns `logged`. `present` has the id and the filling of each of
+    /// the catalog's columns.
+    pub(super) fn map(&self, logged: &[Column], present: &[(u32, Filling)]) -> Result<Mapping> {
+        let find = |index: usize| logged.iter().position(|column| column.id == present[index].0);
+        let output = |wanted: &Wanted| match *wanted {
+            Wanted::ShardName(ref name) => Ok(Output::Constant(Some(name.clone()))),
+            Wanted::Column(now) => Ok(match (find(now), &present[now].1) {
+                (Some(index), _) => Output::Column {
+                    index,
+                    interpretation: logged[index].interpretation(self.encoding)?,
+                    fraction_digits: logged[index].fraction_digits(),
+                },
+                (None, Filling::Constant(text)) => Output::Constant(Some(text.clone())),
+                (None, _) => Output::Constant(None),
+            }),
+        };
+        let row_end = match &self.versioning {
+            Versioning::None => None,
+            // They follow the declared columns: first the start, then the end.
+            Versioning::Hidden => Some(logged.len() + 1),
+            Versioning::EndsAt(name) => {
+                self.columns.iter().position(|column| column.name == *name).and_then(find)
+            }
+        };
+        Ok(Mapping {
+            outputs: self.wanted.iter().map(output).collect::<Result<_>>()?,
+            names: logged.iter().map(|column| column.name.clone()).collect(),
             row_end,
         })
     }
+}
 
+impl Mapping {
     /// Whether the log's columns are these. MariaDB keeps columns that its catalog does not show
     /// after all others: for versions, and for each unique index on a long text.
     pub(super) fn fits(&self, types: &[LoggedType], is_mariadb: bool) -> bool {
-        let hidden = types.get(self.declared.len()..);
+        let hidden = types.get(self.names.len()..);
         hidden
             .is_some_and(|hidden| hidden.iter().all(|logged| is_mariadb && logged.may_be_hidden()))
             && self.row_end.is_none_or(|index| index < types.len())
@@ -130,49 +175,5 @@ impl Layout {
     /// A version that has ended is history, which a query does not show.
     pub(super) fn is_current(&self, row: &RawRow<'_>) -> bool {
         self.row_end.is_none_or(|index| row[index].is_some_and(|end| END_OF_TIME.contains(&end)))
-    }
-}
-
-impl LoggedColumn<'_> {
-    /// These formats hide where the next column begins, so they matter even if the job skips them.
-    fn check_format(&self) -> Result<()> {
-        let column = self.name;
-        if self.declared.contains("COMPRESSED*/") {
-            Err(Error::bad_job(message!("binlog-compressed-column", column)))
-        } else if self.declared.ends_with("mariadb-5.3 */") && self.fraction_digits != "0" {
-            Err(Error::bad_job(message!("binlog-old-time-format", column)))
-        } else {
-            Ok(())
-        }
-    }
-
-    fn output(&self, index: usize, actual: Option<&'static Encoding>) -> Result<Output> {
-        let column = self.name;
-        let interpretation = match (self.kind, self.character_set) {
-            ("enum" | "set", "utf8mb4") if self.declared.contains('?') => {
-                return Err(Error::bad_job(message!("binlog-ambiguous-label", column)));
-            }
-            ("enum" | "set", _) => Interpretation::Labels(labels(self.declared)),
-            ("bit", _) => Interpretation::Bits(
-                self.declared.trim_matches(|it: char| !it.is_ascii_digit()).parse().unwrap_or(1),
-            ),
-            ("uuid", _) => Interpretation::Uuid,
-            ("inet4" | "inet6", _) => {
-                let kind = self.kind;
-                return Err(Error::bad_job(message!("binlog-unsupported-type", column, kind)));
-            }
-            ("binary", _) => Interpretation::Padded(self.bytes.parse().unwrap_or(0)),
-            (_, "") if self.declared.contains("unsigned") => Interpretation::Unsigned,
-            (_, "") => Interpretation::Plain,
-            (_, name) => match decoding(name, actual) {
-                Some(encoding) => Interpretation::Text(encoding),
-                None => {
-                    let cause = message!("binlog-unsupported-charset", column, charset = name);
-                    return Err(Error::bad_job(cause));
-                }
-            },
-        };
-        let fraction_digits = self.fraction_digits.parse().unwrap_or(0);
-        Ok(Output::Column { index, interpretation, fraction_digits })
     }
 }

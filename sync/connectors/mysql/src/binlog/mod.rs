@@ -1,7 +1,10 @@
 //! The row log of MySQL and MariaDB, as a change source.
 
+mod alter;
 mod checks;
+mod column;
 mod decoder;
+mod history;
 mod image;
 mod json;
 mod layout;
@@ -11,15 +14,18 @@ mod server;
 mod snapshot;
 mod statement;
 mod stream;
+mod timeline;
 
 use async_trait::async_trait;
 use dagferry_base::message;
 use dagferry_sql::{
-    Change, ChangeLog, ChangeSource, FollowedTable, LogPosition, ResumeState, Session, Tables,
+    Change, ChangeLog, ChangeSource, FollowedTable, History, LogPosition, ResumeState, Session,
+    Tables,
 };
 use dagferry_sync_core::{Context, Error, Result};
 
 use self::decoder::TableDecoder;
+use self::history::{LoggedDdl, SavedColumns};
 #[cfg(feature = "fuzzing")]
 pub use self::image::decode_value;
 use self::layout::Layout;
@@ -50,7 +56,7 @@ impl ChangeSource for BinlogSource {
     ) -> Result<Box<dyn ChangeLog>> {
         let server = LogServer::open(session).await?;
         let (tables, job) = (tables.clone(), job.clone());
-        Ok(Box::new(Binlog { server, tables, job, decoders: Vec::new(), reader: None }))
+        Ok(Box::new(Binlog { server, tables, job, decoders: Vec::new(), ddl: None, reader: None }))
     }
 }
 
@@ -60,6 +66,7 @@ struct Binlog {
     job: Context,
     /// One for each followed table.
     decoders: Vec<TableDecoder>,
+    ddl: Option<LoggedDdl>,
     reader: Option<ChangeReader>,
 }
 
@@ -95,7 +102,7 @@ impl ChangeLog for Binlog {
         if !table.allows_cascades {
             checks::refuse_cascades(&layout, &mut self.server.session).await?;
         }
-        self.decoders.push(TableDecoder::new(layout, table.schema.clone()));
+        self.decoders.push(TableDecoder::new(layout, table.schema.clone())?);
         Ok(())
     }
 
@@ -118,7 +125,8 @@ impl ChangeLog for Binlog {
     }
 
     fn save(&self, table: usize, position: &LogPosition) -> Result<ResumeState> {
-        let saved = SavedPosition::new(position, &self.decoders[table].layout, &self.server);
+        let columns = SavedColumns::of(self.decoders[table].timeline.at(position));
+        let saved = SavedPosition::new(position, columns, &self.server);
         serde_json::to_value(saved).map_err(Error::internal)
     }
 
@@ -128,8 +136,18 @@ impl ChangeLog for Binlog {
         Ok(position)
     }
 
-    fn check_resumable(&self, table: usize, saved: &ResumeState) -> Result<()> {
-        SavedPosition::read(saved)?.check(&self.decoders[table].layout, &self.server)
+    fn check_resumable(&self, _table: usize, saved: &ResumeState) -> Result<()> {
+        SavedPosition::read(saved)?.check(&self.server)
+    }
+
+    async fn trace(
+        &mut self,
+        table: usize,
+        saved: &ResumeState,
+        is_altered: bool,
+    ) -> Result<History> {
+        let position = self.restore(saved).await?;
+        self.trace_from(table, (&position, SavedPosition::read(saved)?.columns), is_altered).await
     }
 
     async fn end(&mut self) -> Result<LogPosition> {
@@ -145,6 +163,9 @@ impl ChangeLog for Binlog {
     }
 
     async fn subscribe(&mut self, positions: Vec<Option<LogPosition>>) -> Result<()> {
+        for (decoder, position) in self.decoders.iter_mut().zip(&positions) {
+            position.iter().try_for_each(|position| decoder.move_to(position))?;
+        }
         if let Some(from) = positions.iter().flatten().min().cloned() {
             self.reader = Some(ChangeReader::new(self.open_stream(from).await?, positions));
         }

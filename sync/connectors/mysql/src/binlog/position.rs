@@ -5,7 +5,7 @@ use dagferry_sql::{LogPosition, ResumeState};
 use dagferry_sync_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
-use super::layout::Layout;
+use super::history::SavedColumns;
 use super::server::LogServer;
 
 pub(super) fn parse(text: &str) -> Option<LogPosition> {
@@ -39,17 +39,17 @@ pub(super) struct SavedPosition {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     file_created: Option<u32>,
     server: String,
-    /// The table's columns at `position`.
-    columns: Vec<String>,
+    #[serde(flatten)]
+    pub(super) columns: SavedColumns,
 }
 
 impl SavedPosition {
-    pub(super) fn new(position: &LogPosition, layout: &Layout, server: &LogServer) -> Self {
+    pub(super) fn new(position: &LogPosition, columns: SavedColumns, server: &LogServer) -> Self {
         Self {
             position: position.clone(),
             file_created: server.created(position),
             server: server.id.clone(),
-            columns: layout.declared.clone(),
+            columns,
         }
     }
 
@@ -58,7 +58,7 @@ impl SavedPosition {
             .map_err(|error| Error::fatal(message!("binlog-checkpoint-damaged", error)))
     }
 
-    pub(super) fn check(&self, layout: &Layout, server: &LogServer) -> Result<()> {
+    pub(super) fn check(&self, server: &LogServer) -> Result<()> {
         let position = format(&self.position);
         let created = self.file_created.zip(server.created(&self.position));
         let cause = if self.server != server.id {
@@ -67,9 +67,6 @@ impl SavedPosition {
             message!("binlog-position-purged", position)
         } else if created.is_some_and(|(saved, current)| saved != current) {
             message!("binlog-reset", position)
-        } else if self.columns != layout.declared {
-            let (saved, current) = (self.columns.join(", "), layout.declared.join(", "));
-            message!("binlog-columns-changed", saved, current)
         } else {
             return Ok(());
         };

@@ -12,7 +12,7 @@ use super::decoder::TableDecoder;
 use super::image::{self, LoggedType};
 use super::layout::Layout;
 use super::server::LogServer;
-use super::statement::Statement;
+use super::statement::{Effect, Statement};
 use super::stream::{Entry, EventStream, unreadable};
 
 /// How many bytes of a statement a message quotes.
@@ -27,6 +27,8 @@ pub(super) struct ChangeReader {
     /// The first of our tables that the open transaction has changed.
     first_changed: Option<usize>,
     rows: Rows,
+    /// The table that the last event emptied, until the caller has been told.
+    truncated: Option<usize>,
     /// The last event left no transaction open, and the caller has not been told.
     is_commit_due: bool,
 }
@@ -50,6 +52,7 @@ impl ChangeReader {
             mapped: HashMap::new(),
             first_changed: None,
             rows: Rows::default(),
+            truncated: None,
             is_commit_due: false,
         }
     }
@@ -68,6 +71,9 @@ impl ChangeReader {
             if self.rows.has_next(tables)? {
                 let decoder = &mut tables[self.rows.table];
                 return self.rows.next(decoder);
+            }
+            if let Some(table) = self.truncated.take() {
+                return Ok(Change::Truncate { table });
             }
             if mem::take(&mut self.is_commit_due) {
                 self.mapped.clear();
@@ -96,7 +102,9 @@ impl ChangeReader {
             }
             Entry::Gap(cause) => self.find(tables, |_| true).map(|table| self.gap(table, cause)),
             Entry::MayRollBack(cause) => self.first_changed.map(|table| self.gap(table, cause)),
-            Entry::Statement { database, sql } => self.on_statement(&sql, &database, tables),
+            Entry::Statement { database, sql } => {
+                self.on_statement(&sql, &database, tables, server)?
+            }
             Entry::TableMap(event) => {
                 self.on_table_map(&event.read_event().map_err(unreadable)?, tables, server)
             }
@@ -118,18 +126,33 @@ impl ChangeReader {
     }
 
     fn on_statement<'a>(
-        &self,
+        &mut self,
         sql: &str,
         database: &str,
-        tables: &[TableDecoder],
-    ) -> Option<Change<'a>> {
-        let parsed = Statement::parse(sql);
-        let table = self.find(tables, |it| parsed.may_change(&it.database, &it.table, database))?;
-        let statement = sql[..sql.floor_char_boundary(MAX_QUOTE)].to_owned();
-        Some(match parsed.is_ddl {
-            true => Change::SchemaChange { table },
-            false => self.gap(table, message!("binlog-statement-logged", statement)),
-        })
+        tables: &mut [TableDecoder],
+        server: &LogServer,
+    ) -> Result<Option<Change<'a>>> {
+        let parsed = Statement::parse(sql, database);
+        let is_changed =
+            |it: &Layout| parsed.may_change(&it.database, &it.table, server.ignores_name_case);
+        let Some(table) = self.find(tables, is_changed) else { return Ok(None) };
+        let is_traced =
+            tables[table].timeline.at(self.position()).from.as_ref() == Some(self.position());
+        Ok(Some(match parsed.effect {
+            Effect::Truncate => {
+                self.truncated = Some(table);
+                Change::Begin { time: self.stream.time }
+            }
+            Effect::Alter(_) if is_traced => {
+                tables[table].move_to(self.position())?;
+                Change::NewLayout { table }
+            }
+            Effect::Alter(_) | Effect::Replace => Change::SchemaChange { table },
+            Effect::ChangeRows => {
+                let statement = &sql[..sql.floor_char_boundary(MAX_QUOTE)];
+                self.gap(table, message!("binlog-statement-logged", statement))
+            }
+        }))
     }
 
     fn on_table_map<'a>(
@@ -146,12 +169,12 @@ impl ChangeReader {
         let table =
             self.find(tables, |it| same(&it.table, &name) && same(&it.database, &database))?;
         match LoggedType::all_of(map) {
-            Some(types) if tables[table].layout.fits(&types, server.is_mariadb) => {
+            Some(types) if tables[table].mapping.fits(&types, server.is_mariadb) => {
                 tables[table].types = types;
                 self.mapped.insert(map.table_id(), table);
                 None
             }
-            _ => Some(self.gap(table, message!("binlog-columns-differ"))),
+            _ => Some(Change::SchemaChange { table }),
         }
     }
 
@@ -182,7 +205,7 @@ impl Rows {
     /// Skips the rows that are only the history of a versioned table.
     fn has_next(&mut self, tables: &[TableDecoder]) -> Result<bool> {
         let table = &tables[self.table];
-        while self.done < self.data.len() && table.layout.is_versioned() {
+        while self.done < self.data.len() && table.mapping.is_versioned() {
             let mut rest = &self.data[self.done..];
             if split(self.has_images, table, &mut rest)? != [None, None] {
                 break;
@@ -215,7 +238,7 @@ fn split<'a>(
             return Ok(None);
         }
         let row = image::split(&table.types, data).ok_or_else(|| rows_unreadable(table))?;
-        Ok::<_, Error>(table.layout.is_current(&row).then_some(row))
+        Ok::<_, Error>(table.mapping.is_current(&row).then_some(row))
     };
     Ok([next(has_old)?, next(has_new)?])
 }

@@ -1,5 +1,8 @@
-//! Which tables a logged statement may have changed, without rows in the log to show for it.
+//! What a logged statement may have done to a table, without rows in the log to show for it.
 
+use dagferry_sql::{Token, TokenKind};
+
+use super::alter::{self, Clause, Words};
 use crate::MYSQL;
 
 const HARMLESS: &[&str] = &["analyze", "flush", "grant", "optimize", "revoke", "savepoint", "xa"];
@@ -21,16 +24,24 @@ const OBJECTS: &[&str] = &[
     "user",
     "view",
 ];
-/// Begin the parts of an ALTER TABLE, other than `ADD` and `DROP`, that may change rows or columns.
-const ALTERATIONS: &[&str] =
-    &["change", "convert", "engine", "ignore", "modify", "partition", "rename", "tablespace"];
 
 /// The parts of a name with dots.
 type Path = Vec<String>;
 
 pub(super) struct Statement {
-    pub(super) is_ddl: bool,
+    pub(super) effect: Effect,
     affected: Affected,
+    /// The database in which it ran.
+    current: String,
+}
+
+pub(super) enum Effect {
+    Truncate,
+    Alter(Vec<Clause>),
+    /// DDL after which the table has other rows, or is another table, or none.
+    Replace,
+    /// It is logged in place of the rows that it changed.
+    ChangeRows,
 }
 
 /// In doubt, a table counts as affected.
@@ -40,56 +51,116 @@ enum Affected {
 }
 
 impl Statement {
-    pub(super) fn parse(sql: &str) -> Self {
-        // The server runs what is in these comments. They begin with a version number.
-        let mut paths = MYSQL.paths(&sql.replace("/*!", " ").replace("/*M!", " "));
-        paths.retain(|path| path.len() > 1 || !is_version(&path[0]));
-        let words: Vec<_> = paths.iter().map(|path| path.join(".").to_lowercase()).collect();
-        let words: Vec<_> = words.iter().map(String::as_str).collect();
-        let object = words.iter().copied().find(|word| OBJECTS.contains(word));
-        let named = || {
-            let tables = (0..words.len()).filter(|&at| words[at] == "table");
-            let name = |at| (at + 1..words.len()).find(|&at| !matches!(words[at], "if" | "exists"));
-            tables.filter_map(name).map(|at| paths[at].clone()).collect()
-        };
-        let affected = match (&words[..], object) {
-            ([verb, ..], _) if HARMLESS.contains(verb) => Affected::Tables(Vec::new()),
-            (["drop", ..] | ["create", "or", "replace", ..], Some("database" | "schema")) => {
-                Affected::Databases(paths)
+    pub(super) fn parse(sql: &str, current: &str) -> Self {
+        let tokens = tokens(sql);
+        let mut words = Words(&tokens);
+        // MariaDB's `SET STATEMENT a = 1 FOR ALTER TABLE`.
+        if words.is_at(&["set"])
+            && let Some(at) = tokens.iter().position(|token| token.is_any(&["for"]))
+        {
+            words = Words(&tokens[at + 1..]);
+        }
+        let (effect, affected) = match of_one_table(words) {
+            Some((Effect::Alter(clauses), _)) if clauses.is_empty() => {
+                (Effect::Replace, Affected::Tables(Vec::new()))
             }
-            (["alter", ..], Some("table")) if only_indexes(&words) => Affected::Tables(Vec::new()),
-            (["alter", ..] | ["create", "or", "replace", ..], Some("table")) => {
-                Affected::Tables(named())
-            }
-            (["drop" | "rename", ..], Some("table" | "tables")) => Affected::Tables(paths),
-            (["alter" | "create" | "drop" | "rename", ..], _) => Affected::Tables(Vec::new()),
-            _ => Affected::Tables(paths),
+            Some((effect, table)) => (effect, Affected::Tables(vec![table])),
+            None if words.is_at(DDL) => (Effect::Replace, affected(words)),
+            None => (Effect::ChangeRows, affected(words)),
         };
-        Self { is_ddl: words.first().is_some_and(|verb| DDL.contains(verb)), affected }
+        Self { effect, affected, current: current.to_owned() }
     }
 
-    /// `current` is the database in which the statement ran.
-    pub(super) fn may_change(&self, database: &str, table: &str, current: &str) -> bool {
-        let same = |one: &str, other: &str| one.to_lowercase() == other.to_lowercase();
+    /// Whether it is DDL that matters to some table.
+    pub(super) fn alters_tables(&self) -> bool {
+        let (Affected::Tables(paths) | Affected::Databases(paths)) = &self.affected;
+        matches!(self.effect, Effect::Alter(_) | Effect::Replace) && !paths.is_empty()
+    }
+
+    pub(super) fn may_change(&self, database: &str, table: &str, ignores_case: bool) -> bool {
+        let same = |one: &str, other: &str| {
+            one == other || ignores_case && one.to_lowercase() == other.to_lowercase()
+        };
+        let is_in_doubt = matches!(self.effect, Effect::ChangeRows);
         match &self.affected {
             Affected::Databases(paths) => paths.iter().any(|path| same(&path[0], database)),
             Affected::Tables(paths) => paths.iter().any(|path| match &path[..] {
                 [first, second, ..] if same(first, database) && same(second, table) => true,
-                path => same(&path[0], table) && same(current, database),
+                [_, _, ..] if !is_in_doubt => false,
+                path => same(&path[0], table) && same(&self.current, database),
             }),
         }
     }
 }
 
-fn is_version(word: &str) -> bool {
-    matches!(word.len(), 5 | 6) && word.bytes().all(|byte| byte.is_ascii_digit())
+/// The server runs what is in `/*! */`, after a version number.
+fn tokens(sql: &str) -> Vec<Token<'_>> {
+    let mut tokens = Vec::new();
+    for token in MYSQL.code(sql) {
+        match token.text.split_once('!') {
+            Some(("/*" | "/*M", code)) if token.kind == TokenKind::Symbol => {
+                let code = code.trim_start_matches(|it: char| it.is_ascii_digit());
+                tokens.extend(MYSQL.code(code.trim_end_matches("*/")));
+            }
+            _ => tokens.push(token),
+        }
+    }
+    while tokens.pop_if(|last| last.text == ";").is_some() {}
+    tokens
 }
 
-fn only_indexes(words: &[&str]) -> bool {
-    let mut parts = words.windows(2).filter(|pair| matches!(pair[0], "add" | "drop")).peekable();
-    parts.peek().is_some()
-        && parts.all(|pair| matches!(pair[1], "index" | "key"))
-        && !words.iter().any(|word| ALTERATIONS.contains(word))
+fn path(words: &mut Words<'_>) -> Option<Path> {
+    let mut path = vec![words.name()?];
+    while words.take(&["."]) {
+        path.push(words.name()?);
+    }
+    Some(path)
+}
+
+/// A TRUNCATE, or an ALTER TABLE that is understood.
+fn of_one_table(mut words: Words<'_>) -> Option<(Effect, Path)> {
+    if words.take(&["truncate"]) {
+        words.take(&["table"]);
+        return Some((Effect::Truncate, path(&mut words)?));
+    }
+    words.take(&["alter"]).then_some(())?;
+    words.take(&["online"]);
+    words.take(&["table"]).then_some(())?;
+    words.take_condition();
+    let table = path(&mut words)?;
+    Some((Effect::Alter(alter::clauses(words)?), table))
+}
+
+fn affected(mut all: Words<'_>) -> Affected {
+    let mut paths = Vec::new();
+    while !all.0.is_empty() {
+        paths.extend(path(&mut all));
+    }
+    let words: Vec<_> = paths.iter().map(|path| path.join(".").to_lowercase()).collect();
+    let words: Vec<_> = words.iter().map(String::as_str).collect();
+    let object = words.iter().copied().find(|word| OBJECTS.contains(word));
+    let named = || {
+        let is_before_name = |&at: &usize| matches!(words[at], "table" | "rename");
+        let is_filler = |at: usize| matches!(words[at], "if" | "exists" | "to" | "as");
+        let name = |at| (at + 1..words.len()).find(|&at| !is_filler(at));
+        (0..words.len())
+            .filter(is_before_name)
+            .filter_map(name)
+            .map(|at| paths[at].clone())
+            .collect()
+    };
+    match (&words[..], object) {
+        ([verb, ..], _) if HARMLESS.contains(verb) => Affected::Tables(Vec::new()),
+        (["drop", ..] | ["create", "or", "replace", ..], Some("database" | "schema")) => {
+            Affected::Databases(paths)
+        }
+        (["alter", ..] | ["create", "or", "replace", ..], Some("table")) => {
+            Affected::Tables(named())
+        }
+        (["drop" | "rename", ..], Some("table" | "tables")) => Affected::Tables(paths),
+        (["alter" | "create" | "drop" | "rename", ..], _) => Affected::Tables(Vec::new()),
+        _ => Affected::Tables(paths),
+    }
 }
 
 #[cfg(test)]
@@ -97,36 +168,47 @@ mod tests {
     use super::*;
 
     #[test]
-    fn tells_what_changes_a_table() {
-        for (sql, current, changes) in [
-            ("ALTER TABLE t ADD c INT", "shop", true),
-            ("ALTER TABLE t ADD c INT", "other", false),
-            ("/* tool */ alter table `shop`.`t` drop partition p1", "", true),
-            ("ALTER TABLE \"t\" ADD INDEX i (a), MODIFY a INT", "shop", true),
-            ("ALTER TABLE t ADD INDEX i (a), DROP KEY j", "shop", false),
-            ("ALTER TABLE u ADD t INT", "shop", false),
-            ("ALTER TABLE u EXCHANGE PARTITION p WITH TABLE t", "shop", true),
-            ("ALTER TABLE other.t ADD c INT", "shop", false),
-            ("/*!40000 DROP DATABASE IF EXISTS `shop`*/", "", true),
-            ("DROP TABLE `u`,`t` /* generated by server */", "shop", true),
-            ("DROP /*!40005 TEMPORARY */ TABLE IF EXISTS `t`", "shop", false),
-            ("RENAME TABLE t TO old, new TO t", "shop", true),
-            ("CREATE OR REPLACE TABLE t (a INT)", "shop", true),
-            ("CREATE TABLE u LIKE t", "shop", false),
-            ("CREATE INDEX i ON t (a)", "shop", false),
-            ("TRUNCATE t", "shop", true),
-            ("ANALYZE TABLE t", "shop", false),
-            ("UPDATE t SET a = 1", "shop", true),
-            ("UPDATE u SET a = 't'", "shop", false),
+    fn tells_what_a_statement_does_to_a_table() {
+        for (sql, current, expected) in [
+            ("ALTER TABLE t ADD c INT", "shop", "alter"),
+            ("ALTER TABLE t ADD c INT", "other", ""),
+            ("ALTER TABLE T ADD c INT", "shop", ""),
+            ("/* tool */ alter table `shop`.`t` drop partition p1", "", "replace"),
+            ("ALTER TABLE \"t\" ADD INDEX i (a, b), MODIFY a INT", "shop", "alter"),
+            ("ALTER TABLE t ADD INDEX i (a), DROP KEY j", "shop", ""),
+            ("ALTER TABLE t COMMENT = 'a, b' AUTO_INCREMENT = 9, ALGORITHM=COPY;", "shop", ""),
+            ("ALTER TABLE t ALTER a SET DEFAULT 1, RENAME INDEX i TO j", "shop", ""),
+            ("ALTER TABLE t ADD PARTITION (PARTITION p VALUES LESS THAN (9))", "shop", ""),
+            ("/*!40000 ALTER TABLE t DISABLE KEYS */", "shop", ""),
+            ("/*!40000 ALTER TABLE t DROP c */", "shop", "alter"),
+            ("SET STATEMENT lock_wait_timeout = 1 FOR ALTER TABLE t DROP c", "shop", "alter"),
+            ("ALTER IGNORE TABLE t ADD UNIQUE (a)", "shop", "replace"),
+            ("ALTER TABLE u RENAME TO t", "shop", "replace"),
+            ("ALTER TABLE u ADD t INT", "shop", ""),
+            ("ALTER TABLE u EXCHANGE PARTITION p WITH TABLE t", "shop", "replace"),
+            ("ALTER TABLE other.t ADD c INT", "shop", ""),
+            ("/*!40000 DROP DATABASE IF EXISTS `shop`*/", "", "replace"),
+            ("DROP TABLE `u`,`t` /* generated by server */", "shop", "replace"),
+            ("DROP /*!40005 TEMPORARY */ TABLE IF EXISTS `t`", "shop", ""),
+            ("RENAME TABLE t TO old, new TO t", "shop", "replace"),
+            ("CREATE OR REPLACE TABLE t (a INT)", "shop", "replace"),
+            ("CREATE TABLE u LIKE t", "shop", ""),
+            ("CREATE INDEX i ON t (a)", "shop", ""),
+            ("truncate t", "shop", "truncate"),
+            ("TRUNCATE TABLE t.u", "shop", ""),
+            ("ANALYZE TABLE t", "shop", ""),
+            ("/* drop */ UPDATE t SET a = 1", "shop", "rows"),
+            ("UPDATE u SET a = 't'", "shop", ""),
         ] {
-            assert_eq!(Statement::parse(sql).may_change("shop", "t", current), changes, "{sql}");
+            let statement = Statement::parse(sql, current);
+            let effect = match statement.effect {
+                _ if !statement.may_change("shop", "t", false) => "",
+                Effect::Truncate => "truncate",
+                Effect::Alter(_) => "alter",
+                Effect::Replace => "replace",
+                Effect::ChangeRows => "rows",
+            };
+            assert_eq!(effect, expected, "{sql}");
         }
-    }
-
-    #[test]
-    fn tells_ddl_from_a_change_of_rows() {
-        assert!(Statement::parse("/*!40000 ALTER TABLE t DROP c */").is_ddl);
-        assert!(Statement::parse("truncate t").is_ddl);
-        assert!(!Statement::parse("/* drop */ UPDATE t SET a = 1").is_ddl);
     }
 }

@@ -1,8 +1,8 @@
 use arrow_schema::DataType;
 use async_trait::async_trait;
 use dagferry_sql::catalog::{
-    Collation, Comments, DeclaredColumn, Folding, ListedTable, RowOrder, comments_from_rows,
-    create_table_sql,
+    Collation, CommentSql, Comments, DeclaredColumn, Folding, ListedTable, RowOrder,
+    comments_from_rows, create_table_sql,
 };
 use dagferry_sql::{Answer, Catalog, Session, TableName};
 use dagferry_sync_core::Result;
@@ -40,6 +40,17 @@ impl Catalog for Capabilities {
             is_table(table)
         );
         Ok(DeclaredColumn::from_rows(session.query(&sql).await?, |it| it.type_name() == "char"))
+    }
+
+    /// A zero date is read as NULL.
+    fn definition_sql(&self, table: &str) -> Option<String> {
+        Some(format!(
+            "SELECT COLUMN_NAME, COLUMN_TYPE, \
+             IS_NULLABLE = 'NO' AND DATA_TYPE NOT IN ('date', 'datetime', 'timestamp'), NULL, \
+             COLUMN_COMMENT, (SELECT TABLE_COMMENT FROM information_schema.TABLES WHERE {0}) \
+             FROM information_schema.COLUMNS WHERE {0} ORDER BY ORDINAL_POSITION",
+            is_table(table)
+        ))
     }
 
     fn indexes_sql(&self, table: &str) -> String {
@@ -134,6 +145,21 @@ impl Catalog for Capabilities {
             _ => "LONGTEXT",
         };
         Some(name.to_owned())
+    }
+
+    /// A row holds 65,535 bytes, not counting its `TEXT` columns.
+    fn text_type(&self, characters: usize) -> Option<String> {
+        (characters <= 4096).then(|| format!("VARCHAR({characters})"))
+    }
+
+    /// A comment must be a plain string, which cannot spell a backslash for every `sql_mode`.
+    fn comment_sql(&self, table: &str, column: Option<&str>, text: &str) -> Option<CommentSql> {
+        let text: String = text.replace('\\', "/").chars().take(1024).collect();
+        let comment = format!("COMMENT {}", MYSQL.literal(&text));
+        Some(match column {
+            Some(_) => CommentSql::Inline(comment),
+            None => CommentSql::Statement(format!("ALTER TABLE {table} {comment}")),
+        })
     }
 
     /// MySQL and MariaDB have different names for the exact collation. Old servers have only one

@@ -1,5 +1,6 @@
 //! What shards, incremental jobs, `verify` and `scaffold` need of MySQL and MariaDB.
 
+mod alter;
 mod catalog;
 mod clock;
 mod keys;

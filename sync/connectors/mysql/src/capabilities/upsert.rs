@@ -1,6 +1,6 @@
 use async_trait::async_trait;
 use dagferry_sql::catalog::DeclaredColumn;
-use dagferry_sql::upsert_target::{JobLock, create_checkpoints_sql};
+use dagferry_sql::upsert_target::{Alteration, JobLock, create_checkpoints_sql};
 use dagferry_sql::{Dialect, Index, Session, TableName, UpsertTarget};
 use dagferry_sync_core::Result;
 
@@ -53,6 +53,20 @@ impl UpsertTarget for Capabilities {
         };
         let mut indexed = index.columns.iter().filter_map(|it| DeclaredColumn::find(columns, it));
         !index.is_prefix && indexed.any(is_long)
+    }
+
+    fn can_loosen_columns(&self) -> bool {
+        true
+    }
+
+    async fn alter_sql(
+        &self,
+        session: &mut Session,
+        table: &str,
+        column: &str,
+        alteration: &Alteration,
+    ) -> Result<Option<Vec<String>>> {
+        super::alter::statements(session, table, column, alteration).await
     }
 
     fn exact_text(&self, column: &str) -> String {

@@ -1,7 +1,8 @@
 use arrow_schema::DataType;
 use async_trait::async_trait;
 use dagferry_sql::catalog::{
-    Comments, DeclaredColumn, ListedTable, RebuildableIndex, RowOrder, comments_from_rows,
+    CommentSql, Comments, DeclaredColumn, ListedTable, RebuildableIndex, RowOrder,
+    comments_from_rows,
 };
 use dagferry_sql::{Catalog, Session};
 use dagferry_sync_core::Result;
@@ -38,6 +39,16 @@ impl Catalog for Capabilities {
                 && !column.sql_type.contains("varying")
         };
         Ok(DeclaredColumn::from_rows(session.query(&sql).await?, is_padded))
+    }
+
+    fn definition_sql(&self, table: &str) -> Option<String> {
+        Some(format!(
+            "SELECT attname, format_type(atttypid, atttypmod), attnotnull::int, attnum, \
+             col_description(attrelid, attnum), obj_description(attrelid, 'pg_class') \
+             FROM pg_attribute WHERE attrelid = to_regclass({}) AND attnum > 0 \
+             AND NOT attisdropped ORDER BY attnum",
+            POSTGRES.literal(table)
+        ))
     }
 
     fn indexes_sql(&self, table: &str) -> String {
@@ -121,6 +132,15 @@ impl Catalog for Capabilities {
             _ => "TEXT",
         };
         Some(name.to_owned())
+    }
+
+    fn text_type(&self, characters: usize) -> Option<String> {
+        Some(format!("VARCHAR({characters})"))
+    }
+
+    fn comment_sql(&self, table: &str, column: Option<&str>, text: &str) -> Option<CommentSql> {
+        let object = column.map_or(format!("TABLE {table}"), |it| format!("COLUMN {table}.{it}"));
+        Some(CommentSql::Statement(format!("COMMENT ON {object} IS {}", POSTGRES.literal(text))))
     }
 
     async fn table_comments(&self, session: &mut Session) -> Result<Comments> {

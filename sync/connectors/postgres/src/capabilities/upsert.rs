@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use dagferry_sql::upsert_target::{JobLock, collate_both_sides};
+use dagferry_sql::upsert_target::{Alteration, JobLock, collate_both_sides};
 use dagferry_sql::{Dialect, Session, UpsertTarget};
 use dagferry_sync_core::Result;
 
@@ -22,6 +22,20 @@ impl UpsertTarget for Capabilities {
         let table = POSTGRES.literal(table);
         let sql = format!("SELECT 1 FROM pg_constraint WHERE confrelid = {table}::regclass");
         Ok(!session.query(&sql).await?.rows.is_empty())
+    }
+
+    fn can_loosen_columns(&self) -> bool {
+        true
+    }
+
+    async fn alter_sql(
+        &self,
+        _session: &mut Session,
+        table: &str,
+        column: &str,
+        alteration: &Alteration,
+    ) -> Result<Option<Vec<String>>> {
+        Ok(Some(vec![alteration.standard_sql(table, column)]))
     }
 
     fn exact_text(&self, column: &str) -> String {

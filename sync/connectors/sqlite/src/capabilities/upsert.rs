@@ -1,7 +1,7 @@
 use std::fs::{File, TryLockError};
 
 use async_trait::async_trait;
-use dagferry_sql::upsert_target::JobLock;
+use dagferry_sql::upsert_target::{Alteration, JobLock};
 use dagferry_sql::{Session, UpsertTarget};
 use dagferry_sync_core::{Error, Result};
 
@@ -34,6 +34,17 @@ impl UpsertTarget for Capabilities {
             SQLITE.table_name(table).name
         );
         Ok(!session.query(&sql).await?.rows.is_empty())
+    }
+
+    async fn alter_sql(
+        &self,
+        _session: &mut Session,
+        table: &str,
+        column: &str,
+        alteration: &Alteration,
+    ) -> Result<Option<Vec<String>>> {
+        let is_possible = matches!(alteration, Alteration::Add { .. } | Alteration::Rename { .. });
+        Ok(is_possible.then(|| vec![alteration.standard_sql(table, column)]))
     }
 
     fn exact_text(&self, column: &str) -> String {
