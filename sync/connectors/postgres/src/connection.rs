@@ -14,7 +14,7 @@ use dagferry_sync_core::{ErrorKind, Result};
 use futures_util::future::join;
 use futures_util::stream::FuturesOrdered;
 use futures_util::{FutureExt, TryStreamExt};
-use tokio_postgres::{Client, NoTls, SimpleQueryMessage};
+use tokio_postgres::{Client, Config, NoTls, SimpleQueryMessage};
 use tokio_postgres_rustls::MakeRustlsConnect;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -35,7 +35,9 @@ const WATCH_CLIENT: &str = "SELECT set_config(name, '1000', false) FROM pg_setti
 pub(super) struct PostgresConnection {
     client: Client,
     socket: AbortOnDropHandle<()>,
-    tls: Option<MakeRustlsConnect>,
+    /// How it was opened, for a replication connection to the same server.
+    pub(super) config: Config,
+    pub(super) tls: Option<MakeRustlsConnect>,
     purpose: Purpose,
     tag: SessionTag,
     watches_client: bool,
@@ -46,12 +48,13 @@ impl PostgresConnection {
     pub(super) fn new(
         client: Client,
         socket: impl Future + Send + 'static,
+        config: Config,
         tls: Option<MakeRustlsConnect>,
         purpose: Purpose,
         tag: SessionTag,
     ) -> Self {
         let socket = AbortOnDropHandle::new(tokio::spawn(socket.map(drop)));
-        Self { client, socket, tls, purpose, tag, watches_client: false }
+        Self { client, socket, config, tls, purpose, tag, watches_client: false }
     }
 }
 

@@ -15,8 +15,8 @@ const TRANSIENT: &[&str] = &["08", "40", "53300", "55P03", "57P0", "25P03"];
 /// A key twice in one upsert, data, constraint, check option, too large to index, raised by a trigger.
 pub(super) const BAD_VALUE: &[&str] = &["21", "22", "23", "44", "54000", "P0001"];
 
-fn is_among(states: &[&str], error: &DbError) -> bool {
-    states.iter().any(|prefix| error.code().code().starts_with(prefix))
+fn is_among(states: &[&str], state: &str) -> bool {
+    states.iter().any(|prefix| state.starts_with(prefix))
 }
 
 fn describe(error: &DbError) -> Message {
@@ -48,8 +48,11 @@ fn classify(state: &str, detail: Message) -> Message {
 
 pub(super) fn translate(error: tokio_postgres::Error) -> Error {
     let Some(refused) = error.as_db_error() else { return from_client(&error) };
-    let detail = describe(refused);
-    let cause = match refused.code().code() {
+    from_server(refused.code().code(), describe(refused), refused.hint())
+}
+
+pub(super) fn from_server(state: &str, detail: Message, hint: Option<&str>) -> Error {
+    let cause = match state {
         "28P01" | "28000" => message!("postgres-login-refused", detail),
         "3D000" => message!("postgres-database-missing", detail),
         "42501" => message!("postgres-permission-denied", detail),
@@ -57,8 +60,8 @@ pub(super) fn translate(error: tokio_postgres::Error) -> Error {
         "55P03" | "57014" | "25P03" => message!("postgres-timed-out", detail),
         _ => detail,
     };
-    match refused.hint() {
-        _ if is_among(TRANSIENT, refused) => Error::transient(cause),
+    match hint {
+        _ if is_among(TRANSIENT, state) => Error::transient(cause),
         Some(hint) => Error::fatal(cause).remedy(hint.trim_end_matches('.')),
         None => Error::fatal(cause),
     }
@@ -81,7 +84,9 @@ pub(super) fn driver_error(error: impl Display) -> Error {
 
 pub(super) fn refusal(error: tokio_postgres::Error) -> Result<Refusal, Error> {
     match error.as_db_error() {
-        Some(refused) if is_among(BAD_VALUE, refused) => Ok(Refusal::new(describe(refused))),
+        Some(refused) if is_among(BAD_VALUE, refused.code().code()) => {
+            Ok(Refusal::new(describe(refused)))
+        }
         _ => Err(translate(error)),
     }
 }

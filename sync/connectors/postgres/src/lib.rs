@@ -16,6 +16,7 @@ mod suspects;
 mod text_checks;
 mod time_zone;
 mod tls;
+mod wal;
 mod write;
 
 use dagferry_sql::{Backslash, Dialect, Driver, Syntax};

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use dagferry_sql::{
-    Address, Catalog, Connection, Dialect, Failure, KeySyntax, Login, Naming, Purpose, Server,
-    ServerUrl, Snapshots, SourceClock, TableLocks, Tls, UpsertTarget, ValuePrinter,
+    Address, Catalog, ChangeSource, Connection, Dialect, Failure, KeySyntax, Login, Naming,
+    Purpose, Server, ServerUrl, Snapshots, SourceClock, TableLocks, Tls, UpsertTarget,
+    ValuePrinter,
 };
 use dagferry_sync_core::Result;
 use jiff::tz::TimeZone;
@@ -17,6 +18,7 @@ use tokio_postgres::{Config, NoTls};
 use super::capabilities::Capabilities;
 use super::concurrency::{Postgres, SessionTag};
 use super::connection::PostgresConnection;
+use super::wal::WalSource;
 use super::{POSTGRES, errors, tls};
 
 const TLS_MODES: &[(&str, Tls)] = &[
@@ -98,7 +100,7 @@ impl PostgresServer {
         if !use_tls {
             let (client, socket) =
                 config.ssl_mode(SslMode::Disable).connect(NoTls).await.map_err(errors::failure)?;
-            return Ok(PostgresConnection::new(client, socket, None, purpose, tag));
+            return Ok(PostgresConnection::new(client, socket, config, None, purpose, tag));
         }
         let connector =
             tls::connector(url, self.authority.as_deref()).map_err(Failure::Unreachable)?;
@@ -107,7 +109,7 @@ impl PostgresServer {
             .connect(connector.clone())
             .await
             .map_err(errors::failure)?;
-        Ok(PostgresConnection::new(client, socket, Some(connector), purpose, tag))
+        Ok(PostgresConnection::new(client, socket, config, Some(connector), purpose, tag))
     }
 }
 
@@ -161,6 +163,10 @@ impl Server for PostgresServer {
 
     fn value_printer(&self) -> Option<&'static dyn ValuePrinter> {
         Some(&Capabilities)
+    }
+
+    fn change_source(&self) -> Option<&'static dyn ChangeSource> {
+        Some(&WalSource)
     }
 
     fn key_syntax(&self) -> &'static dyn KeySyntax {
