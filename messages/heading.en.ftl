@@ -17,6 +17,7 @@ heading-from = FROM
 heading-groups = GROUPS
 heading-job = JOB
 heading-lag = LAG
+heading-retained = RETAINED BYTES
 heading-last = LAST
 heading-name = NAME
 heading-newest = NEWEST

@@ -17,6 +17,7 @@ heading-from = 开始日期
 heading-groups = 用户组
 heading-job = 作业
 heading-lag = 延迟
+heading-retained = 保留字节数
 heading-last = 上次结果
 heading-name = 名称
 heading-newest = 最新位点

@@ -24,6 +24,7 @@ impl Engine {
         self.spawn(self.clone().run_scheduler(Moment::now()));
         self.spawn(self.clone().run_outbox());
         self.spawn(self.clone().run_retention());
+        self.spawn(self.clone().watch_followers());
     }
 
     /// Commits a change to a schedule or a backfill, and wakes the scheduler.

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+use crate::followers::CheckpointAction;
 use crate::secrets::ProjectKey;
 use crate::{Archives, Digest, Moment, ProjectId, Result, RunId, Waiting};
 
@@ -207,6 +208,9 @@ pub struct Attempt {
     pub accepted_gates: Vec<String>,
     /// For a sync job: the earlier load that its gates compare it with.
     pub last_load: Option<LastLoad>,
+    /// For a sync job: what to do with its positions, in place of running it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checkpoint: Option<CheckpointAction>,
     pub timeout: Option<Duration>,
     pub zone: LogZone,
     /// The language of its log.
@@ -287,7 +291,8 @@ impl Ending {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Artifact {
     Log,
-    /// A sync job's figures: a JSON object a line, of which the last is the newest.
+    /// A sync job's figures: a JSON object a line, of which the last is the newest. A follower
+    /// empties it from time to time.
     Report,
     /// A sync job's dirty rows.
     DirtyRows,

@@ -10,6 +10,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 use sqlx::{Column, Row, SqliteConnection};
 
+use crate::followers::live_followers;
 use crate::{Engine, Error, Result};
 
 pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
@@ -151,10 +152,46 @@ impl Engine {
             register(&mut registry, name, Kind::Gauge, help, samples);
         }
 
+        self.register_followers(&mut registry).await?;
+
         let mut text = String::new();
         encode(&mut text, &registry)
             .map_err(|error| Error::Unavailable(Message::verbatim(error)))?;
         Ok(text)
+    }
+
+    async fn register_followers(&self, registry: &mut Registry) -> Result<()> {
+        let [mut up, mut lag, mut stopped, mut retained] = [const { Vec::new() }; 4];
+        let label = |name: &str, value: &str| (name.to_owned(), value.to_owned());
+        for run in &self.runs_with_followers().await? {
+            for node in live_followers(run) {
+                let of_job = vec![
+                    label("project", &run.spec.project_name),
+                    label("flow", &run.spec.flow),
+                    // Prometheus keeps `job` for itself.
+                    label("follower", &run.graph[node].id),
+                ];
+                // A report that cannot be read must not take all other figures with it.
+                let tables = self.table_lags(run, node).await.unwrap_or_default();
+                up.push((of_job.clone(), (!tables.is_empty()).into()));
+                for table in tables {
+                    let of_source = [&of_job[..], &[label("source", &table.source)]].concat();
+                    let of_table = [&of_source[..], &[label("table", &table.table)]].concat();
+                    lag.extend(table.lag_seconds.map(|seconds| (of_table.clone(), seconds)));
+                    stopped.push((of_table, table.error.is_some().into()));
+                    retained.extend(table.retained_bytes.map(|bytes| (of_source, bytes as f64)));
+                }
+            }
+        }
+        for (name, help, samples) in [
+            ("follower_up", "1 while a follower runs, and 0 while it waits to start again", up),
+            ("follower_lag_seconds", "How far a followed table is behind its source", lag),
+            ("follower_table_stopped", "1 while a followed table has stopped", stopped),
+            ("follower_retained_bytes", "The log that a source keeps for a follower", retained),
+        ] {
+            register(registry, name, Kind::Gauge, help, samples);
+        }
+        Ok(())
     }
 }
 

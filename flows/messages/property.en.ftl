@@ -2,6 +2,8 @@
 
 property-unknown-key = `{ $key }` is not a known key
     .explain = The key is close to one that dagferry knows, and no variable refers to it. If it is your own, ignore this warning.
+property-not-of-type = `{ $key }` is not a key of this job type
+    .remedy = Its keys are { $keys }
 property-full-width-separator = `{ $key }` is followed by a full-width sign, not by `=` or `:`
     .explain = A full-width `：` or `＝` does not end a key, so the value becomes part of it. Type a plain `=`.
 property-no-effect = `{ $key }={ $value }` has no effect

@@ -2,6 +2,8 @@
 
 property-unknown-key = `{ $key }` 不是已知的配置项
     .explain = 它与某个已知配置项很接近，且没有被任何变量引用。如果是自定义的配置项，可以忽略这条警告。
+property-not-of-type = `{ $key }` 不是该作业类型的配置项
+    .remedy = 可用的配置项有 { $keys }
 property-full-width-separator = `{ $key }` 后面是全角符号，而不是 `=` 或 `:`
     .explain = 全角的 `：` 或 `＝` 不是分隔符，值会被当作配置项名称的一部分。请改用半角的 `=`。
 property-no-effect = `{ $key }={ $value }` 不起作用

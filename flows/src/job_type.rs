@@ -9,6 +9,8 @@ pub struct JobTypeSpec {
     pub name: &'static str,
     /// The keys that it reads, in groups, so that types can share some.
     pub keys: &'static [&'static [Key]],
+    /// In a job's own file, any other key that begins with this is taken for a mistake.
+    pub key_prefix: Option<&'static str>,
     /// All the outputs that it can have, unless the job chooses them.
     pub outputs: Option<&'static [&'static str]>,
     /// A job that only waits takes none, or it might hold the slot that its cause needs.
@@ -21,7 +23,7 @@ pub struct JobTypeSpec {
     pub runs_commands: bool,
     /// With `wait.flow` or `wait.table`, the engine runs it, and no executor does. It needs a `default_timeout`.
     pub waits_for_flows: bool,
-    /// Its attempts leave a sync report and a file of dirty rows.
+    /// Its attempts leave a sync report and a file of dirty rows. It can follow a log.
     pub reports_syncs: bool,
     /// A job that sets this key is a check, which guards the jobs after it.
     pub check_key: Option<&'static str>,
@@ -35,6 +37,7 @@ impl JobTypeSpec {
         Self {
             name,
             keys: &[],
+            key_prefix: None,
             outputs: None,
             takes_slot: true,
             default_timeout: None,

@@ -25,12 +25,18 @@ pub struct Policy {
     /// One of [`Self::EXECUTORS`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub executor: Option<String>,
+    /// It runs until it is stopped, and starts again whenever it fails. Only sync jobs can.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub follow: bool,
+    /// The lag at which such a job raises an alert.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_lag: Option<Duration>,
 }
 
 impl Policy {
     pub const EXECUTORS: [&str; 2] = ["local", "kubernetes"];
 
-    pub(crate) const KEYS: [&str; 9] = [
+    pub(crate) const KEYS: [&str; 11] = [
         "retries",
         "retry.backoff",
         "retry.always",
@@ -40,6 +46,8 @@ impl Policy {
         "pool",
         "priority",
         "executor",
+        "datax.follow",
+        "datax.follow.maxLag",
     ];
 
     pub fn read(merged: &Properties) -> Result<Self, Diagnostic> {
@@ -89,6 +97,10 @@ impl Policy {
             let flag = value.to_ascii_lowercase().parse::<bool>();
             flag.map_err(|_| refuse(message!("property-not-boolean", key, value)))
         };
+        let limit = || {
+            let limit = parse_duration(value).ok().filter(|limit| !limit.is_zero());
+            limit.ok_or_else(|| refuse(message!("property-bad-timeout", key, value)))
+        };
         match key {
             "retries" => {
                 let count: i32 = value.parse().map_err(not_whole)?;
@@ -100,12 +112,9 @@ impl Policy {
                 self.backoff =
                     wait.map_err(|_| refuse(message!("property-bad-backoff", key, value)))?;
             }
-            "timeout" => {
-                let limit = parse_duration(value).ok().filter(|limit| !limit.is_zero());
-                self.timeout = Some(
-                    limit.ok_or_else(|| refuse(message!("property-bad-timeout", key, value)))?,
-                );
-            }
+            "timeout" => self.timeout = Some(limit()?),
+            "datax.follow" => self.follow = flag()?,
+            "datax.follow.maxLag" => self.max_lag = Some(limit()?),
             "idempotent" => self.idempotent = flag()?,
             "retry.always" => self.retry_always = flag()?,
             "job.succeed.on.failure" => self.succeed_on_failure = is_true(value),

@@ -70,7 +70,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE")]
     dirty_file: Option<PathBuf>,
 
-    /// With "incremental": {"log": "binlog"}, keep applying changes until stopped
+    /// With a "log" in "incremental", keep applying changes until stopped
     #[arg(long)]
     follow: bool,
 

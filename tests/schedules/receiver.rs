@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::support::{Running, eventually};
 
-pub(super) struct Receiver {
+pub(crate) struct Receiver {
     process: Running,
     port: u64,
 }
@@ -21,7 +21,7 @@ fn setting(name: &str) -> String {
 
 impl Receiver {
     /// Takes a port, and refuses connections until [`Self::open`].
-    pub(super) fn closed(kind: &str) -> Self {
+    pub(crate) fn closed(kind: &str) -> Self {
         let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/schedules/receivers.py");
         let process = Running::start(Command::new(setting("PYTHON")).args([
             script,
@@ -32,45 +32,45 @@ impl Receiver {
         Self { process, port }
     }
 
-    pub(super) fn start(kind: &str) -> Self {
+    pub(crate) fn start(kind: &str) -> Self {
         let receiver = Self::closed(kind);
         receiver.open();
         receiver
     }
 
-    pub(super) fn open(&self) {
+    pub(crate) fn open(&self) {
         self.process.signal(Signal::USR1);
         eventually("the receiver", || TcpStream::connect(format!("127.0.0.1:{}", self.port)).ok());
     }
 
-    pub(super) fn url(&self, path: &str) -> String {
+    pub(crate) fn url(&self, path: &str) -> String {
         format!("http://127.0.0.1:{}{path}", self.port)
     }
 
     /// An `[alerts.mail]` section for this server, but without its certificate authority.
-    pub(super) fn mail_settings(&self) -> String {
+    pub(crate) fn mail_settings(&self) -> String {
         format!(
             "[alerts.mail]\nhost = '127.0.0.1'\nport = {}\nfrom = 'Loads <etl@example.com>'\npassword = 'mail-password'\n",
             self.port
         )
     }
 
-    pub(super) fn trusted_mail_settings(&self) -> String {
+    pub(crate) fn trusted_mail_settings(&self) -> String {
         format!("{}ca_file = '{}/ca.pem'\n", self.mail_settings(), setting("CERTIFICATES"))
     }
 
-    pub(super) fn received(&self) -> Vec<Value> {
+    pub(crate) fn received(&self) -> Vec<Value> {
         lines(&self.process).split_off(1)
     }
 
     #[track_caller]
-    pub(super) fn receives(&self, wanted: impl Fn(&Value) -> bool) -> Value {
+    pub(crate) fn receives(&self, wanted: impl Fn(&Value) -> bool) -> Value {
         eventually("a message", || self.received().into_iter().find(&wanted))
     }
 
     /// The request that was accepted at this path.
     #[track_caller]
-    pub(super) fn accepts(&self, path: &str) -> Value {
+    pub(crate) fn accepts(&self, path: &str) -> Value {
         self.receives(|request| request["path"] == path && request["accepted"] == true)
     }
 }

@@ -511,6 +511,15 @@ lag-ids = { $count ->
 }
 lag-log = { $size } of log
 first-load = First load
+table-stopped = Stopped
+retained-log = { $size } of log kept
+change-positions = Change positions
+position-table-help = Leave it empty for all tables.
+position-help = The rows up to here count as copied. Leave it empty to keep the saved position and accept changes to the job.
+set-position = Set
+reset-positions = Reset
+reset-positions-question = Forget the positions, and copy every row again?
+positions-unreadable = The positions cannot be read
 
 ## Schedules
 

@@ -487,6 +487,15 @@ lag = 延迟
 lag-ids = { $count } 个 ID
 lag-log = { $size } 日志
 first-load = 首次全量
+table-stopped = 已停止
+retained-log = 保留了 { $size } 日志
+change-positions = 修改位点
+position-table-help = 留空表示所有表。
+position-help = 此位点之前的行视为已同步。留空则保留当前位点，并接受作业的改动。
+set-position = 设置
+reset-positions = 重置
+reset-positions-question = 清除位点并重新同步所有行？
+positions-unreadable = 无法读取位点
 
 ## Schedules
 

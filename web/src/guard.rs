@@ -9,14 +9,17 @@ use dagferry_base::{Language, Message, ToMessage, message};
 use dagferry_engine::access::{AccessError, Permission, Principal};
 use dagferry_engine::backfills::{Backfill, BackfillId};
 use dagferry_engine::data_sources::DataSourceSummary;
+use dagferry_engine::followers::CheckpointAction;
 use dagferry_engine::schedules::{Schedule, ScheduleId};
 use dagferry_engine::tables::{DownstreamRun, TableId, Tables};
 use dagferry_engine::{
     AcceptedRisks, Control, Engine, Error, Project, ProjectId, RunFilter, RunId, RunSummary,
 };
+use dagferry_sync_core::Position;
 use jiff::civil::Date;
 
 use crate::app::App;
+use crate::reports::final_positions;
 
 /// An authenticated user.
 #[derive(Clone)]
@@ -165,6 +168,18 @@ impl Caller {
         let run = self.run(id, Permission::Execute).await?;
         self.engine.control(id, control.clone()).await?;
         Ok(self.engine.record_control(&run, &control, self.name()).await?)
+    }
+
+    /// Even showing them starts the job. Changing them can skip rows, as an edit of the job could.
+    pub(crate) async fn manage_positions(
+        &self,
+        id: RunId,
+        job: &str,
+        action: CheckpointAction,
+    ) -> Result<Vec<Position>, Refusal> {
+        let is_change = action != CheckpointAction::Show;
+        self.run(id, if is_change { Permission::Write } else { Permission::Execute }).await?;
+        Ok(final_positions(&self.engine.manage_positions(id, job, action, self.name()).await?))
     }
 }
 

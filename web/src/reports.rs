@@ -3,7 +3,7 @@
 use dagferry_base::Language;
 use dagferry_engine::executor::{Artifact, AttemptKey};
 use dagferry_engine::{Engine, Result};
-use dagferry_sync_core::{Progress, ReportLine};
+use dagferry_sync_core::{Position, Progress, ReportLine};
 use serde_json::{Value, json};
 
 const MAX_LINE_BYTES: usize = 1 << 20;
@@ -15,6 +15,15 @@ pub(crate) async fn newest_line(
     let lines = engine.tail(attempt, Artifact::Report, MAX_LINE_BYTES).await?;
     // The last line may be half written.
     Ok(lines.lines().rev().find_map(|line| serde_json::from_str(line).ok()))
+}
+
+/// The positions in the final reports among these lines. There is one report for each job file.
+pub(crate) fn final_positions(lines: &str) -> Vec<Position> {
+    let positions = |line| match serde_json::from_str(line) {
+        Ok(ReportLine::Report(report)) => report.positions,
+        _ => Vec::new(),
+    };
+    lines.lines().flat_map(positions).collect()
 }
 
 pub(crate) fn totals(line: &ReportLine) -> &Progress {

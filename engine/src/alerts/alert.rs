@@ -21,13 +21,15 @@ pub(crate) enum Event {
     Success,
     /// A run has failed, or was killed by a failure or its SLA.
     Failure,
-    /// A schedule or a backfill that had failed works again.
+    /// A schedule, a backfill or a follower that had trouble works again.
     Recovery,
     /// A job has failed, and its run is still working.
     FirstFailure,
     Sla,
     /// A job cannot be reached, and waits until it is known to have ended.
     Unreachable,
+    /// A follower is further behind its source than its limit allows.
+    Lag,
     TickMissed,
     TickFailed,
 }
@@ -48,6 +50,9 @@ pub(crate) struct Alert {
     /// The run succeeded, but left out jobs that its date still lacks.
     #[serde(default)]
     pub(crate) partial: bool,
+    /// It is about a job that follows a log, and not about a date.
+    #[serde(default)]
+    pub(crate) follower: bool,
     #[serde(default)]
     pub(crate) parameters: Parameters,
     /// How many runs of its schedule or backfill have had this trouble since it began.
@@ -75,6 +80,7 @@ impl Alert {
             run: None,
             status: None,
             partial: false,
+            follower: false,
             parameters: Parameters::default(),
             runs: None,
             failing: None,
@@ -102,7 +108,11 @@ impl Alert {
     /// One line.
     pub(super) fn title(&self, language: Language) -> String {
         let (flow, date) = (format!("{}/{}", self.project, self.flow), self.biz_date);
+        let job = self.job.as_deref().unwrap_or_default();
         let title = match self.event {
+            Event::Lag => message!("follower-alert-lags", flow, job),
+            Event::Failure if self.follower => message!("follower-alert-failed", flow, job),
+            Event::Recovery if self.follower => message!("follower-alert-recovered", flow, job),
             Event::Success if self.partial => message!("alert-partial", flow, date),
             Event::Success => message!("alert-succeeded", flow, date),
             // The run's own date may be among those that still fail.

@@ -19,6 +19,12 @@ const PAUSES: [Duration; 5] = [
     Duration::from_hours(24),
 ];
 
+/// Whether the next reminder must wait, after this many alerts.
+pub(super) fn is_too_soon(alerts: u32, alerted_at: Moment) -> bool {
+    let pause = PAUSES.into_iter().take(alerts as usize).next_back();
+    pause.is_some_and(|pause| Moment::now() < alerted_at + pause)
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, sqlx::Type)]
 #[sqlx(rename_all = "snake_case")]
 enum Kind {
@@ -48,8 +54,7 @@ impl Incident {
     }
 
     fn is_quiet(&self) -> bool {
-        let pause = PAUSES.into_iter().take(self.alerts as usize).next_back();
-        pause.is_some_and(|pause| Moment::now() < self.alerted_at + pause)
+        is_too_soon(self.alerts, self.alerted_at)
     }
 
     async fn save(&self, database: &mut SqliteConnection, run: &Run) -> Result<()> {

@@ -5,6 +5,7 @@
 
 mod alert;
 mod callback;
+mod followers;
 mod http;
 mod incidents;
 mod mail;
@@ -21,6 +22,7 @@ use sqlx::SqliteConnection;
 
 pub(crate) use self::alert::{Alert, Event};
 use self::callback::Callback;
+pub(crate) use self::followers::Trouble;
 pub(crate) use self::http::percent_encoded;
 pub(crate) use self::mail::check_addresses;
 pub use self::openlineage::OpenLineageSettings;
@@ -56,6 +58,7 @@ impl Engine {
                 let lane = format!("callback {} {}", run.spec.project, run.spec.flow);
                 outbox::post(transaction, &lane, &Delivery::Callback(callback)).await?;
             }
+            self.alert_for_follower(transaction, run, notice).await?;
             if let Some((alert, addresses)) = alert_of(run, notice) {
                 self.raise_for_run(transaction, run, alert, &addresses).await?;
             }
@@ -125,13 +128,7 @@ impl Engine {
 /// The alert that a notice calls for, and to whom the run wants it mailed.
 fn alert_of(run: &Run, notice: &Notice) -> Option<(Alert, Vec<String>)> {
     let options = &run.spec.options;
-    let addresses = |audience| {
-        let chosen = match audience {
-            Audience::Success => &options.mail.success,
-            Audience::Failure => &options.mail.failure,
-        };
-        chosen.clone().unwrap_or_else(|| flow_addresses(run.graph.flow(), audience))
-    };
+    let addresses = |audience| run_addresses(run, audience);
     Some(match *notice {
         Notice::RunEnded if run.is_clean_success() => {
             (Alert::of_run(Event::Success, run, None), addresses(Audience::Success))
@@ -162,6 +159,14 @@ fn alert_of(run: &Run, notice: &Notice) -> Option<(Alert, Vec<String>)> {
         }
         _ => return None,
     })
+}
+
+fn run_addresses(run: &Run, audience: Audience) -> Vec<String> {
+    let chosen = match audience {
+        Audience::Success => &run.spec.options.mail.success,
+        Audience::Failure => &run.spec.options.mail.failure,
+    };
+    chosen.clone().unwrap_or_else(|| flow_addresses(run.graph.flow(), audience))
 }
 
 fn sla_reason(rule: &SlaRule) -> Message {

@@ -139,15 +139,25 @@ impl Launch {
         if self.predates_restore {
             return Ok(Some(Outcome::Unrepeatable(message!("run-restored-during-attempt"))));
         }
+        engine.require_proxy_grant(spec, attempt).await.map(|()| None)
+    }
+}
+
+impl Engine {
+    pub(crate) async fn require_proxy_grant(
+        &self,
+        spec: &RunSpec,
+        attempt: &Attempt,
+    ) -> Result<()> {
         match &attempt.workspace.user {
-            Some(user) if !engine.access().may_proxy(spec.project, user).await? => {
+            Some(user) if !self.access().may_proxy(spec.project, user).await? => {
                 Err(Error::Invalid(message!(
                     "run-proxy-not-granted",
                     user,
                     project = spec.project_name
                 )))
             }
-            _ => Ok(None),
+            _ => Ok(()),
         }
     }
 }

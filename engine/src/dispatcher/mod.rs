@@ -67,6 +67,8 @@ pub(crate) enum Command {
     /// A live attempt says what it waits for.
     Awaits(RunId, NodeIndex, Option<Waiting>),
     Waiting(RunId, Reply<Vec<(Option<NodeIndex>, Waiting)>>),
+    /// Asks for the runs whose flows have a follower.
+    Following(Reply<Vec<Run>>),
     /// Asks for the running and queued jobs of each pool.
     PoolUse(Reply<HashMap<String, (u32, u32)>>),
 }
@@ -214,6 +216,10 @@ impl Dispatcher {
                     Some((Some(node), attempt.awaits.clone()?))
                 }));
                 let _ = reply.send(waiting);
+            }
+            Command::Following(reply) => {
+                let has_followers = |run: &&Run| run.graph.has_followers();
+                let _ = reply.send(self.runs.values().filter(has_followers).cloned().collect());
             }
             Command::PoolUse(reply) => {
                 drop(reply.send(Admission::new(&self.runs, &self.limits).pool_use()))

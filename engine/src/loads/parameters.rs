@@ -11,13 +11,14 @@ use crate::runs::parameters_of;
 use crate::{Engine, FailureAction, MASK, Result, RunOptions, shown_value};
 
 /// These change how a run goes, and not what it loads.
-const SETTINGS: [&str; 14] = [
+const SETTINGS: [&str; 15] = [
     FailureAction::KEY,
     "flow.num.job.threads",
     "retries",
     "retry.backoff",
     "retry.always",
     "timeout",
+    "datax.follow.maxLag",
     "idempotent",
     "pool",
     "priority",

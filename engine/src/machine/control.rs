@@ -8,6 +8,9 @@ use dagferry_flows::NodeIndex;
 use super::{Effect, Index, Job, Refusal, Step};
 use crate::Status;
 
+/// The `retries_used` of a job that a user has killed.
+pub(super) const NO_RETRIES_LEFT: u32 = u32::MAX;
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Control {
     /// Kills what runs and starts nothing more. It may be repeated.
@@ -19,6 +22,8 @@ pub enum Control {
     KillJob(String),
     /// Ends the wait before the next retry of one job.
     RetryNow(String),
+    /// Stops a follower for a short while. It starts again by itself, or with [`Self::RetryNow`].
+    Suspend(String),
     /// Gives failed and killed jobs a new attempt, and cancelled ones a new turn.
     ///
     /// Without `confirm`, it is refused if a job could double its work.
@@ -37,6 +42,7 @@ impl Step<'_> {
             (Control::Resume, _) => self.resume(),
             (Control::KillJob(id), _) => self.kill_without_retry(id)?,
             (Control::RetryNow(id), _) => self.end_backoff(id)?,
+            (Control::Suspend(id), _) => self.suspend(id)?,
             (Control::RetryFailed { confirm }, _) => self.retry_failed(confirm)?,
         }
         Ok(())
@@ -77,7 +83,7 @@ impl Step<'_> {
             return Err(Refusal::JobIs(id, status));
         }
         for job in self.live_jobs(node) {
-            self.update(job, |job| job.retries_used = u32::MAX);
+            self.update(job, |job| job.retries_used = NO_RETRIES_LEFT);
         }
         self.kill(node, &message!("run-job-killed"));
         Ok(())
@@ -94,7 +100,7 @@ impl Step<'_> {
         jobs.filter(|&job| is_live(self.run.job(job).status)).collect()
     }
 
-    fn stop(&mut self, node: NodeIndex, reason: &Message) {
+    pub(super) fn stop(&mut self, node: NodeIndex, reason: &Message) {
         let Job { status, attempts, .. } = *self.run.job(node);
         let reason = Some(reason.clone());
         match status {

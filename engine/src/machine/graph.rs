@@ -74,6 +74,19 @@ impl Graph {
         &self.plan.policies[node.get()]
     }
 
+    /// Whether a job follows a log, and so runs until it is stopped.
+    pub fn follows(&self, node: NodeIndex) -> bool {
+        self.policy(node).follow && self.is_sync(node)
+    }
+
+    pub fn is_sync(&self, node: NodeIndex) -> bool {
+        self.job_type(node).is_some_and(|spec| spec.reports_syncs)
+    }
+
+    pub(crate) fn has_followers(&self) -> bool {
+        self.flow().indices().any(|node| self.follows(node))
+    }
+
     pub fn children(&self, node: NodeIndex) -> &[NodeIndex] {
         &self[node].children
     }

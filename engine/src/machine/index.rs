@@ -12,7 +12,8 @@ use crate::{Moment, Status};
 /// What a job needs in order to start.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Lane {
-    /// Nothing: it only waits, and might otherwise hold the slot that its cause needs.
+    /// Nothing: it only waits, and might otherwise hold the slot that its cause needs. Or it
+    /// follows a log, and would never give its slot back.
     Free,
     /// A slot of its run and of the server, and one of this pool if it names one.
     Slot { pool: Option<String> },
@@ -20,7 +21,7 @@ pub(crate) enum Lane {
 
 impl Lane {
     pub(crate) fn of(graph: &Graph, node: NodeIndex) -> Self {
-        if graph.job_type(node).is_some_and(|spec| !spec.takes_slot) {
+        if graph.follows(node) || graph.job_type(node).is_some_and(|spec| !spec.takes_slot) {
             Self::Free
         } else {
             Self::Slot { pool: graph.policy(node).pool.clone() }

@@ -1,6 +1,7 @@
 //! The run state machine: state, event and time in; changes and effects out. No I/O.
 
 mod control;
+mod follower;
 mod graph;
 mod index;
 mod progress;

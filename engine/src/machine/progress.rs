@@ -144,7 +144,9 @@ impl<'a> Step<'a> {
             lineage,
         });
 
-        if retry && status.is_failure() {
+        if self.restarts(node) {
+            self.restart(node, at, reason);
+        } else if retry && status.is_failure() {
             let until =
                 Some(at + self.graph.policy(node).backoff).filter(|&until| until > self.now);
             self.update(node, |job| {

@@ -47,6 +47,7 @@ impl Engine {
             Control::Resume => message!("audit-run-resumed", run, flow),
             Control::KillJob(job) => message!("audit-job-killed", job, run, flow),
             Control::RetryNow(job) => message!("audit-job-retried-now", job, run, flow),
+            Control::Suspend(job) => message!("follower-audit-suspended", job, run, flow),
             Control::RetryFailed { confirm: false } => message!("audit-run-retried", run, flow),
             Control::RetryFailed { confirm: true } => {
                 message!("audit-run-retry-confirmed", run, flow)

@@ -65,7 +65,7 @@ impl Engine {
             project_key: Some(self.secrets().project_key(spec.project)?),
         };
         let mut attempt = around.attempt(key, handle)?;
-        if graph.job_type(key.node).is_some_and(|it| it.reports_syncs) {
+        if graph.is_sync(key.node) {
             attempt.last_load = self.last_load(id, spec, &graph[key.node].id).await?;
         }
         Ok(attempt)
@@ -182,6 +182,7 @@ impl AttemptContext<'_> {
             workspace.user = Some(user.as_str().trim().to_owned());
             properties = resolve(&workspace)?;
         }
+        let timeout = graph.policy(node).timeout.or_else(|| graph.job_type(node)?.default_timeout);
         Ok(Attempt {
             key: key.clone(),
             handle: handle.clone(),
@@ -196,7 +197,8 @@ impl AttemptContext<'_> {
             project_key: self.project_key.clone(),
             accepted_gates: spec.accepted_gates.get(&graph[node].id).cloned().unwrap_or_default(),
             last_load: None,
-            timeout: graph.policy(node).timeout.or_else(|| graph.job_type(node)?.default_timeout),
+            checkpoint: None,
+            timeout: timeout.filter(|_| !graph.follows(node)),
             zone: crate::executor::LogZone::now_in(&spec.zone),
             language: self.config.language,
         })

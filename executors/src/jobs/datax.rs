@@ -10,12 +10,13 @@ use dagferry_base::lineage::Lineage;
 use dagferry_base::{Message, ToMessage, message};
 use dagferry_engine::executor::{Attempt, LastLoad, Outputs};
 use dagferry_engine::failpoint;
+use dagferry_engine::followers::CheckpointAction;
 use dagferry_engine::job_types::{Findings, SyncVariables};
-use dagferry_flows::Protection::Code;
+use dagferry_flows::Protection::{Code, NoOutputs};
 use dagferry_flows::{Diagnostic, JobTypeSpec, Key, RelativeTo, Text, WORKING_DIR};
 use dagferry_sync::{
-    self as sync, Comparison, GateInputs, JobSource, LastSuccess, Level, Mode, Progress, Registry,
-    Repeat, Report, RunOptions, VerifyMode, VerifyRequest,
+    self as sync, CheckpointRequest, Comparison, GateInputs, JobSource, LastSuccess, Level, Mode,
+    Progress, Registry, Repeat, Report, RunOptions, VerifyMode, VerifyRequest,
 };
 
 use super::sync_reporter::{PROGRESS_INTERVAL, SyncReporter};
@@ -24,6 +25,7 @@ use super::{Context, Failure, Job, JobResult, JobType, ProjectFile, Task, lineag
 pub(super) const TYPE: JobType = JobType {
     spec: JobTypeSpec {
         keys: &[KEYS],
+        key_prefix: Some("datax."),
         outputs: Some(&OUTPUTS),
         reports_syncs: true,
         icon: "sync",
@@ -35,6 +37,8 @@ pub(super) const TYPE: JobType = JobType {
 const KEYS: &[Key] = &[
     Key::new("datax.job", Code).naming_files(RelativeTo::KeyFile),
     Key::new("datax.scripts", Code).naming_files(RelativeTo::KeyFile),
+    Key::new("datax.follow", Code),
+    Key::new("datax.follow.maxLag", NoOutputs),
     Key::new("datax.verify", Code),
     Key::new("datax.verify.where", Code),
     Key::new("datax.nullFormat", Code),
@@ -57,6 +61,7 @@ struct Syncs<'a> {
     base: PathBuf,
     /// With one, they are verified and not run.
     verification: Option<Verification<'a>>,
+    follows: bool,
 }
 
 struct Verification<'a> {
@@ -71,7 +76,12 @@ fn plan<'a>(job: &Job<'a>) -> Result<Box<dyn Task + 'a>, Diagnostic> {
     if files.is_empty() {
         return Err(job.missing_key("datax.job"));
     }
-    Ok(Box::new(Syncs { files, base: job.working_folder()?, verification: verification(job)? }))
+    let verification = verification(job)?;
+    let follows = job.value("datax.follow")?.is_some_and(|it| it.eq_ignore_ascii_case("true"));
+    if follows && (files.len() > 1 || verification.is_some()) {
+        return Err(job.fault("datax.follow", message!("job-follows-one-file")));
+    }
+    Ok(Box::new(Syncs { files, base: job.working_folder()?, verification, follows }))
 }
 
 fn verification<'a>(job: &Job<'a>) -> Result<Option<Verification<'a>>, Diagnostic> {
@@ -86,6 +96,7 @@ impl Task for Syncs<'_> {
     fn describe(&self) -> Result<Vec<Message>, Diagnostic> {
         let step = |file: &ProjectFile<'_>| match self.verification {
             Some(_) => message!("job-step-verify", file = file.name()),
+            None if self.follows => message!("job-step-follow", file = file.name()),
             None => message!("job-step-sync", file = file.name()),
         };
         Ok(self.files.iter().map(step).collect())
@@ -116,15 +127,23 @@ impl Task for Syncs<'_> {
         // No file runs unless all of them are valid.
         let jobs = self.files.iter().map(|file| self.parse(file)).collect::<Result<Vec<_>, _>>()?;
 
+        if let Some(action) = &context.attempt().checkpoint {
+            return manage_positions(jobs.into_iter().map(|(job, _)| job), action, context).await;
+        }
+
         let (mut totals, mut comparisons) = ([0; 3], Vec::new());
         let mut has_appended = false;
         for (position, (job, request)) in jobs.into_iter().enumerate() {
             let dirty_file = context.scratch_file(&format!("{position}.dirty"));
             let job = job.with_gates(self.gate_inputs(context.attempt()));
             let used = job.lineage();
-            let report = load(job, request, context, dirty_file).await?;
+            let copy = if self.follows { Mode::Follow } else { Mode::Copy };
+            let report = load(job, request.map_or(copy, Mode::Verify), context, dirty_file).await?;
             record_load(&self.files[position].job, context, used, &report);
             match &report.error {
+                // Whatever stops a follower, it starts again from its positions.
+                Some(error) if self.follows => return Err(error.clone().into()),
+                None if self.follows => return Err(Failure::stopped()),
                 Some(error) if has_appended || !report.may_retry() => {
                     return Err(Failure::Unrepeatable(message!("job-not-retried", error)));
                 }
@@ -211,6 +230,25 @@ impl Syncs<'_> {
     }
 }
 
+async fn manage_positions(
+    jobs: impl Iterator<Item = sync::Job>,
+    action: &CheckpointAction,
+    context: &Context,
+) -> JobResult {
+    let request = match action.clone() {
+        CheckpointAction::Show => CheckpointRequest::Show,
+        CheckpointAction::Set { table, position } => CheckpointRequest::Set { table, position },
+        CheckpointAction::Reset { table } => CheckpointRequest::Reset { table },
+    };
+    for job in jobs {
+        let mode = Mode::Checkpoints(request.clone());
+        if let Some(error) = load(job, mode, context, context.scratch_file("dirty")).await?.error {
+            return Err(error.into());
+        }
+    }
+    Ok(Outputs::new())
+}
+
 /// A failure after the commit counts as no load: a Hive partition may not be registered yet.
 fn record_load(job: &Job<'_>, context: &Context, mut used: Lineage, report: &Report) {
     if report.error.is_some() || report.dry_run {
@@ -247,18 +285,18 @@ fn outputs(names: [&str; 3], counts: [u64; 3]) -> Outputs {
 
 async fn load(
     job: sync::Job,
-    verification: Option<VerifyRequest>,
+    mode: Mode,
     context: &Context,
     dirty_file: PathBuf,
 ) -> Result<Report, Failure> {
-    let reporter = Arc::new(SyncReporter::new(context)?);
+    let reporter = Arc::new(SyncReporter::new(context, matches!(mode, Mode::Follow))?);
     let options = RunOptions {
         observer: reporter.clone(),
         cancellation: context.stop().child_token(),
         dirty_file,
         progress_every: PROGRESS_INTERVAL,
     };
-    let run = || job.run_as(verification.map_or(Mode::Copy, Mode::Verify), options);
+    let run = || job.run_as(mode, options);
     let report = tokio::task::spawn_blocking(run)
         .await
         .map_err(|panic| Failure::Unrepeatable(message!("job-load-crashed", panic)))?;

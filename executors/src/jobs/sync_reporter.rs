@@ -4,14 +4,14 @@ use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use dagferry_base::message;
 use dagferry_engine::{Mask, failpoint};
 use dagferry_sync::{
-    DirtyRow, Error, Level, Observer, Progress, Repeat, Report, ReportLine, SessionLog,
+    DirtyRow, Error, Level, Observer, Position, Progress, Repeat, Report, ReportLine, SessionLog,
 };
 
 use super::{Context, SyncFiles};
@@ -20,6 +20,11 @@ use crate::full_disk::retry_while_full;
 pub(super) const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
 /// DataX logs its progress line every ten seconds.
 const PROGRESS_PER_LOG_LINE: u32 = 10;
+/// A follower runs for months, so it logs that line seldom, and keeps only its newest figures.
+const FOLLOWER_PROGRESS_PER_LOG_LINE: u32 = 600;
+const FOLLOWER_REPORT_BYTES: u64 = 64 << 10;
+/// A follower that has not reported its positions for this long is stuck.
+const POSITIONS_STALE_AFTER: Duration = Duration::from_secs(5);
 /// How many dirty rows are shown while the load still runs.
 const EARLY_DIRTY_ROWS: u64 = 100;
 
@@ -31,10 +36,13 @@ pub(super) struct SyncReporter {
     dirty_rows_start: u64,
     dirty_rows_seen: AtomicU64,
     ticks: AtomicU32,
+    follows: bool,
+    /// The last that were reported, and when.
+    positions: Mutex<(Vec<Position>, Instant)>,
 }
 
 impl SyncReporter {
-    pub(super) fn new(context: &Context) -> io::Result<Self> {
+    pub(super) fn new(context: &Context, follows: bool) -> io::Result<Self> {
         let files = context.sync_files().expect("the spec of `datax` has `reports_syncs`");
         Ok(Self {
             context: Arc::clone(context),
@@ -43,6 +51,8 @@ impl SyncReporter {
             sessions: context.session_log()?,
             dirty_rows_seen: AtomicU64::new(0),
             ticks: AtomicU32::new(0),
+            follows,
+            positions: Mutex::new((Vec::new(), Instant::now())),
         })
     }
 
@@ -87,10 +97,27 @@ impl SyncReporter {
         masked.unwrap_or_else(|_| mask.text(line)).into()
     }
 
+    /// While the job is stuck, their lag grows.
+    fn current_positions(&self) -> Vec<Position> {
+        let (mut positions, reported) =
+            self.positions.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let age = reported.elapsed();
+        if age > POSITIONS_STALE_AFTER {
+            for position in &mut positions {
+                *position.lag_seconds.get_or_insert_default() += age.as_secs_f64();
+            }
+        }
+        positions
+    }
+
     fn write_report_line(&self, line: &ReportLine) {
         let Ok(line) = serde_json::to_string(line) else { return };
+        let mut file = &self.files.report;
         // A report that cannot be written must not fail the load.
-        let _ = (&self.files.report).write_all(format!("{line}\n").as_bytes());
+        if self.follows && file.metadata().is_ok_and(|it| it.len() > FOLLOWER_REPORT_BYTES) {
+            let _ = file.set_len(0);
+        }
+        let _ = file.write_all(format!("{line}\n").as_bytes());
     }
 }
 
@@ -102,16 +129,19 @@ fn masked_report(mut report: Report, mask: &Mask) -> Report {
         error.datax_code().into_iter().fold(masked, Error::code)
     });
     report.warnings = report.warnings.into_iter().map(|it| mask.message(it)).collect();
-    let positions = report.positions.iter_mut().flat_map(|it| {
-        [&mut it.source, &mut it.table, &mut it.target]
-            .into_iter()
-            .chain(&mut it.position)
-            .chain(&mut it.newest)
-    });
+    mask_positions(&mut report.positions, mask);
     let differences = report.comparison.iter_mut().flat_map(|it| &mut it.rows);
     let differences = differences.flat_map(|it| [&mut it.table, &mut it.key]);
-    positions.chain(differences).for_each(|text| *text = mask.text(text));
+    differences.for_each(|text| *text = mask.text(text));
     report
+}
+
+fn mask_positions(positions: &mut [Position], mask: &Mask) {
+    for Position { source, table, target, position, newest, error, .. } in positions {
+        let texts = [source, table, target].into_iter().chain(position).chain(newest);
+        texts.for_each(|text| *text = mask.text(text));
+        *error = error.take().map(|it| mask.message(it));
+    }
 }
 
 impl Observer for SyncReporter {
@@ -129,11 +159,24 @@ impl Observer for SyncReporter {
     }
 
     fn progress(&self, progress: &Progress) {
-        self.write_report_line(&ReportLine::Progress(progress.clone()));
+        let positions = self.current_positions();
+        self.write_report_line(&ReportLine::Progress(Progress { positions, ..progress.clone() }));
         let tick = self.ticks.fetch_add(1, Ordering::Relaxed) + 1;
-        if tick.is_multiple_of(PROGRESS_PER_LOG_LINE) || progress.tasks_done == progress.tasks {
+        let is_logged = match self.follows {
+            true => tick.is_multiple_of(FOLLOWER_PROGRESS_PER_LOG_LINE),
+            false => {
+                tick.is_multiple_of(PROGRESS_PER_LOG_LINE) || progress.tasks_done == progress.tasks
+            }
+        };
+        if is_logged {
             self.context.log_text(Level::Info, &progress.datax_line());
         }
+    }
+
+    fn positions(&self, positions: &[Position]) {
+        let mut masked = positions.to_vec();
+        mask_positions(&mut masked, self.context.mask());
+        *self.positions.lock().unwrap_or_else(PoisonError::into_inner) = (masked, Instant::now());
     }
 
     fn dirty_row(&self, line: &str) {

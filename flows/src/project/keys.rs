@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use dagferry_base::{message, typo_of};
+use dagferry_base::{Message, message, typo_of};
 
 use super::Project;
 use crate::job_type::Form;
@@ -25,14 +25,15 @@ const MISTAKEN: [(&str, &str); 11] = [
 ];
 
 pub(super) fn check(project: &Project, given: &RunInputs, findings: &mut Findings) {
-    let own = project.definitions.iter().map(|job| &job.properties);
-    let configs = project.graphs.iter().map(|graph| &graph.config);
-    let files: Vec<_> = own.chain(configs).chain(&project.shared).collect();
-    let values = files.iter().copied().chain([&given.server]).flat_map(Properties::iter);
+    let prefix_of = |job_type: &str| project.job_types.get(job_type)?.key_prefix;
+    let own = project.definitions.iter().map(|job| (&job.properties, prefix_of(&job.job_type)));
+    let shared = project.graphs.iter().map(|graph| &graph.config).chain(&project.shared);
+    let files: Vec<_> = own.chain(shared.map(|properties| (properties, None))).collect();
+    let values = files.iter().map(|file| file.0).chain([&given.server]).flat_map(Properties::iter);
     let variables: HashSet<_> = values.flat_map(|(_, it)| references(&it.value)).collect();
 
     let mut meanings = HashMap::new();
-    for properties in files {
+    for (properties, prefix) in files {
         for (key, property) in properties.iter() {
             check_value(key, property, findings);
             // A flow file's reader has told where it belongs.
@@ -52,6 +53,16 @@ pub(super) fn check(project: &Project, given: &RunInputs, findings: &mut Finding
                     head => message!("property-full-width-separator", key = head),
                 });
                 findings.warn(warning.with_remedy(message!("property-did-you-mean", key = meant)));
+            } else if let Some(prefix) = prefix.filter(|prefix| key.starts_with(prefix))
+                && !is_known(key, project.job_types)
+            {
+                let known = project.job_types.keys().map(|known| known.name);
+                let keys = Message::list(known.filter(|name| name.starts_with(prefix)));
+                findings.warn(property.fault(message!(
+                    "property-not-of-type",
+                    key = head(key),
+                    keys
+                )));
             }
             if let Some(remedy) = Policy::ignores(key, &property.value) {
                 let message = message!("property-no-effect", key, value = property.value.trim());
@@ -78,9 +89,13 @@ pub(super) fn resembles(key: &str, known: &str) -> bool {
     key != known && typo_of(known, [head(key)]).is_some()
 }
 
+fn is_known(key: &str, job_types: JobTypeSpecs) -> bool {
+    Policy::KEYS.contains(&key) || job_types.keys().any(|known| known.matches(key))
+}
+
 /// The known key that an unknown one was meant to be.
 fn closest_known_key(key: &str, job_types: JobTypeSpecs) -> Option<String> {
-    if Policy::KEYS.contains(&key) || job_types.keys().any(|known| known.matches(key)) {
+    if is_known(key, job_types) {
         return None;
     }
     let head = head(key);

@@ -23,6 +23,7 @@ fn every_key_is_read_despite_trailing_blanks() {
         pool: Some("mysql".to_owned()),
         priority: -2,
         executor: Some("kubernetes".to_owned()),
+        ..Policy::default()
     };
     assert_eq!(read(file), expected);
     assert_eq!(read("retry.backoff=2s").backoff, Duration::from_secs(2));

@@ -29,7 +29,7 @@ pub(crate) struct JobArgs {
     logins: LoginArgs,
     /// Print one JSON object
     #[arg(long)]
-    json: bool,
+    pub(crate) json: bool,
 }
 
 impl JobArgs {

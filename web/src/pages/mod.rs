@@ -137,6 +137,8 @@ fn runs() -> Routes {
         .get("/runs/{run}/jobs/{job}/more", run::job::more_log)
         .get("/runs/{run}/jobs/{job}/log", run::job::download_log)
         .get("/runs/{run}/jobs/{job}/dirty", run::job::download_dirty_rows)
+        .get("/runs/{run}/jobs/{job}/positions", run::positions::show)
+        .post("/runs/{run}/jobs/{job}/positions", run::positions::change)
         .get("/pools", pools::show)
         .post("/pools", pools::change)
 }

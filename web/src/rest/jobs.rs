@@ -7,9 +7,10 @@ use axum::response::{IntoResponse, Response};
 use dagferry_base::message;
 use dagferry_engine::access::Permission;
 use dagferry_engine::executor::Artifact;
+use dagferry_engine::followers::CheckpointAction;
 use dagferry_engine::{AttemptSummary, Control, RunId, RunSummary, reply};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
@@ -31,6 +32,7 @@ pub(super) fn api() -> Api {
         .routes(routes!(read_log))
         .routes(routes!(read_dirty_rows))
         .routes(routes!(show_report))
+        .routes(routes!(show_positions, change_positions))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -150,4 +152,22 @@ async fn show_report(
     let newest = newest_line(&engine, &attempt).await?;
     let line = newest.ok_or_else(|| Refusal::NotFound(message!("web-no-report", job)))?;
     Ok(Json(to_json(&line, reply::language())))
+}
+
+/// An incremental sync job's positions, read from its target now: `{"positions": [..]}`.
+#[utoipa::path(get, path = "/runs/{run}/jobs/{job}/positions",
+    responses((status = OK, body = Object)))]
+async fn show_positions(bearer: Bearer, path: Path<(i64, String)>) -> Reply<Json<Value>> {
+    change_positions(bearer, path, Json(CheckpointAction::Show)).await
+}
+
+/// Sets or resets them, and gives them as they are afterwards. A follower is stopped meanwhile.
+#[utoipa::path(post, path = "/runs/{run}/jobs/{job}/positions",
+    responses((status = OK, body = Object)))]
+async fn change_positions(
+    Bearer { caller, .. }: Bearer,
+    Path((run, job)): Path<(i64, String)>,
+    Json(action): Json<CheckpointAction>,
+) -> Reply<Json<Value>> {
+    Ok(Json(json!({ "positions": caller.manage_positions(RunId(run), &job, action).await? })))
 }

@@ -26,6 +26,8 @@ type JobPath = Path<(RunId, String)>;
 
 /// How much of the log before a match is shown with it.
 const LEAD_IN_BYTES: u64 = 300;
+/// A follower can have thousands of attempts.
+const ATTEMPTS_AROUND: u32 = 10;
 
 #[derive(Template)]
 #[template(path = "run/job.html")]
@@ -34,6 +36,7 @@ struct JobPage<'a> {
     run: &'a RunSummary,
     node: &'a Node,
     job: &'a Job,
+    follows: bool,
     waiting: Option<String>,
     unreachable: Option<&'a Message>,
     location: Option<Location>,
@@ -61,6 +64,19 @@ impl JobPage<'_> {
 
     fn attempt(&self) -> Option<&AttemptSummary> {
         self.attempts.iter().find(|attempt| attempt.number == self.number)
+    }
+
+    /// Those near the one that is shown, and the newest.
+    fn attempt_tabs(&self) -> impl Iterator<Item = &AttemptSummary> {
+        self.attempts.iter().filter(|it| {
+            it.number.abs_diff(self.number) <= ATTEMPTS_AROUND || it.number + 1 == self.job.attempts
+        })
+    }
+
+    /// A sync job that has failed reports none, though it may have some.
+    fn has_positions(&self) -> bool {
+        let may_have = |it: &Transfer| !it.positions().is_empty() || self.job.status.is_failure();
+        self.follows || self.transfer.as_ref().is_some_and(may_have)
     }
 
     fn permanent_failure(&self) -> Option<PermanentFailures> {
@@ -137,6 +153,7 @@ pub(crate) async fn show(page: Page, Path((run, id)): JobPath) -> Reply {
         waiting: waits.reason(&page, Some(index)),
         unreachable: waits.unreachable().find(|(node, _)| *node == index).map(|(_, why)| why),
         location: engine.location(attempt).await?,
+        follows: detail.graph.follows(index),
         attempts: engine.attempts(job.kept_from.unwrap_or(run), Some(&id)).await?,
         number: attempt.number,
         window: log.window(page.query.optional("at")?).await?,

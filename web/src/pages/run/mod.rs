@@ -7,6 +7,7 @@ mod log;
 mod log_line;
 mod panel;
 mod permanent;
+pub(super) mod positions;
 mod report;
 pub(super) mod rerun;
 mod row_counts;

@@ -41,7 +41,7 @@ impl Transfer {
     }
 
     pub(super) fn positions(&self) -> &[Position] {
-        self.report().map_or(&[], |report| &report.positions)
+        self.report().map_or(&self.totals().positions, |report| &report.positions)
     }
 
     pub(super) fn warnings(&self) -> &[Message] {
