@@ -144,3 +144,29 @@ fn a_follower_over_tls_outlasts_its_connection_and_a_new_list_of_tables() {
     assert_eq!(target.sql("SELECT id, v FROM t"), "50\t1");
     assert_eq!(replica.slots("count(*)"), "1");
 }
+
+#[test]
+fn new_keys_are_copied_in_bulk_even_beside_another_writer() {
+    let replica = Replica::new(TABLE, TABLE);
+    let Replica { source, target, job } = &replica;
+    job.set("reader", "incremental", json!({"log": "wal"}));
+    job.sync();
+    let rows = |first: u32| {
+        format!(
+            "BEGIN; INSERT INTO t SELECT n, 0, '' FROM generate_series({first}, {first} + 599) n;
+             UPDATE t SET v = v + 1 WHERE id % 7 = 0; COMMIT"
+        )
+    };
+    replica.follows(&rows(1), COLUMNS);
+
+    let _follower = job.0.spawn(&["sync", "job.json", "--follow"]);
+    let query = format!("SELECT {COLUMNS} FROM t ORDER BY id");
+    let follows = |script: &str| {
+        source.sql(script);
+        eventually(script, || (target.sql(&query) == source.sql(&query)).then_some(()));
+    };
+    follows(&rows(1000));
+    // The job has asked for the greatest key before this one is there.
+    target.sql("INSERT INTO t VALUES (2100, 9, 'other')");
+    follows(&rows(2000));
+}

@@ -18,11 +18,11 @@ const VALUES: &[(&str, &[&str])] = &[
     ("char(5)", &["ab", ""]),
     ("text", &["北京\t\\n\"😀", "", "NULL"]),
     ("bytea", &["\\x00ff5c", ""]),
-    ("date", &["0044-03-15 BC", "12345-01-01", "infinity", "2024-02-29"]),
+    ("date", &["infinity", "2024-02-29"]),
     ("time", &["24:00:00", "23:59:59.999999", "00:00:00.05"]),
     ("timetz", &["01:02:03+05:30"]),
-    ("timestamp", &["0001-12-31 23:59:59.5 BC", "-infinity", "1969-12-31 23:59:59.000001"]),
-    ("timestamptz", &["1890-01-01 00:00:00+00", "0044-03-15 12:00+00 BC", "2024-11-03 04:30+00"]),
+    ("timestamp", &["-infinity", "1969-12-31 23:59:59.000001"]),
+    ("timestamptz", &["1890-01-01 00:00:00+00", "2024-11-03 04:30+00"]),
     ("interval", &["1 year -2 days 00:00:00.000003"]),
     ("uuid", &["a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"]),
     ("inet", &["192.0.2.1", "192.0.2.0/24"]),
@@ -58,4 +58,14 @@ fn every_type_arrives_exactly_whatever_the_database_prints_by_default() {
     };
     assert_eq!(replica.follows(&(0..5).map(row).collect::<String>(), "*"), 5);
     assert_eq!(replica.follows("UPDATE t SET c0 = NOT c0", "*"), 5);
+}
+
+#[test]
+fn years_before_1_and_after_9999_arrive() {
+    let table = "CREATE TABLE t (id INT PRIMARY KEY, d DATE, w TIMESTAMP, i TIMESTAMPTZ)";
+    let replica = Replica::new(table, table);
+    replica.job.sync();
+    let rows = "INSERT INTO t SELECT id, at::date, at::timestamp, at::timestamptz
+        FROM (VALUES (1, '0044-03-15 23:59:59.5 BC'), (2, '12345-01-01')) AS v (id, at)";
+    assert_eq!(replica.follows(rows, "*"), 2);
 }

@@ -52,5 +52,3 @@ postgres-not-whole-hours = { $text } is not plainly a number of whole hours
     .explain = The interval column would drop the rest. Declare it with smaller fields.
 postgres-not-whole-minutes = { $text } is not plainly a number of whole minutes
     .explain = The interval column would drop the rest. Declare it with smaller fields.
-postgres-foreign-rows = these rows were encoded for another driver
-    .explain = This is a bug; please report it.

@@ -52,5 +52,3 @@ postgres-not-whole-hours = { $text } 无法确认是整小时数
     .explain = 该 interval 列会丢弃多余的部分。请把该列声明为更细的单位。
 postgres-not-whole-minutes = { $text } 无法确认是整分钟数
     .explain = 该 interval 列会丢弃多余的部分。请把该列声明为更细的单位。
-postgres-foreign-rows = 这些行是为其他驱动编码的
-    .explain = 这是程序缺陷，请反馈。

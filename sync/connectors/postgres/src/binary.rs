@@ -100,6 +100,14 @@ impl Wire {
         }
     }
 
+    pub(super) fn fit_all(wires: &[Self], batch: &RecordBatch) -> bool {
+        // A column that holds `infinity` or the like has stayed text.
+        wires
+            .iter()
+            .zip(batch.columns())
+            .all(|(wire, array)| wire.data_type() == *array.data_type())
+    }
+
     /// `None` if the bytes are malformed, or the time is beyond the year 294246.
     #[inline(always)]
     pub(super) fn decode(self, mut bytes: &[u8]) -> Option<Cell<'_>> {
@@ -217,6 +225,24 @@ pub(super) fn encode(batch: &RecordBatch, wires: &[Wire]) -> Result<Vec<u8>, Ref
     }
     out.put_i16(-1);
     Ok(out)
+}
+
+/// One column as an array, whose elements are as the fields of a row. `None` if one is out of range.
+pub(super) fn encode_array(column: &dyn Array, wire: Wire, element: &Type) -> Option<Vec<u8>> {
+    let text_bytes = bytes_of(column).map_or(0, <[u8]>::len);
+    let (mut out, encode) =
+        (Vec::with_capacity(text_bytes + 12 * column.len() + 20), wire.encoder(column));
+    // The dimensions, whether there are NULLs, the type, and the one dimension's length and start.
+    let header =
+        [1, (column.null_count() > 0).into(), element.oid(), column.len().try_into().ok()?, 1];
+    header.into_iter().for_each(|field| out.put_u32(field));
+    for row in 0..column.len() {
+        match column.is_null(row) {
+            true => out.put_i32(-1),
+            false => encode(row, &mut out)?,
+        }
+    }
+    Some(out)
 }
 
 /// A `numeric` is a count of digits, the weight of the first, a sign, a scale, and digits in base 10,000.

@@ -65,6 +65,12 @@ impl RepeatedKeys {
         }))
     }
 
+    /// The key, if it is one column, and rows with different keys cannot affect each other.
+    pub(super) fn independent_key(&self) -> Option<usize> {
+        let &[key] = &self.key[..] else { return None };
+        self.constrained.as_ref()?.iter().all(|&column| column == key).then_some(key)
+    }
+
     /// The rows of each statement, with its last clause. Refuses rows that must go one by one.
     pub(super) fn split<'a>(
         &'a self,

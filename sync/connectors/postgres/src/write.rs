@@ -4,12 +4,12 @@ use std::pin::pin;
 
 use arrow_array::RecordBatch;
 use arrow_schema::DataType;
-use dagferry_base::message;
+use bytes::Bytes;
 use dagferry_sql::{
     Checks, Encoder, Insertion, Keys, Refusal, Rows, Storage, Table, TableColumn, WriteMode,
     canonical_formats, tab_separated, values_list,
 };
-use dagferry_sync_core::{Error, Result};
+use dagferry_sync_core::Result;
 use futures_util::SinkExt;
 use futures_util::future::join;
 use tokio_postgres::Client;
@@ -22,6 +22,7 @@ use super::errors::{refusal, translate};
 use super::repeated_keys::RepeatedKeys;
 use super::row_by_row::RowLoop;
 use super::text_checks::check_for;
+use super::upserts::{BinaryUpserts, Upsert};
 use super::{POSTGRES, checks, time_zone};
 
 const INFINITIES: &[&str] = &["infinity", "-infinity"];
@@ -81,7 +82,9 @@ pub(super) async fn inspect(
     } else {
         let repeats =
             if is_recent { RepeatedKeys::find(client, &oid, &insertion).await? } else { None };
-        Method::Insert { head, tail, repeats }
+        let key = repeats.as_ref().and_then(RepeatedKeys::independent_key);
+        let binary = BinaryUpserts::plan(client, (table, &target), &described, key).await?;
+        Method::Insert { head, tail, repeats, binary: binary.filter(|_| is_recent) }
     };
     let names = written.iter().map(|column| column.name.clone()).collect();
     let encoder = RowEncoder { table: table.to_owned(), names, element_types, method, row_loop };
@@ -95,7 +98,7 @@ pub(super) async fn inspect(
 }
 
 /// Without its length or precision, to which a cast would cut a value.
-fn element_type(column: &tokio_postgres::Column) -> Option<String> {
+pub(super) fn element_type(column: &tokio_postgres::Column) -> Option<String> {
     let kind = column.type_();
     let is_plain = Wire::of(column).is_some() || [Type::NUMERIC, Type::UUID].contains(kind);
     (is_plain && kind.schema() == "pg_catalog").then(|| POSTGRES.identifier(kind.name()))
@@ -140,40 +143,36 @@ pub(super) struct RowEncoder {
 
 enum Method {
     /// `wires` is `None` if we do not know the binary form of some column.
-    Copy {
-        target: String,
-        wires: Option<Vec<Wire>>,
-    },
+    Copy { target: String, wires: Option<Vec<Wire>> },
     Insert {
         head: String,
         tail: String,
         repeats: Option<RepeatedKeys>,
+        binary: Option<BinaryUpserts>,
     },
 }
 
 impl Encoder for RowEncoder {
     fn encode(&self, batch: &RecordBatch) -> Result<Rows, Refusal> {
-        // A column that holds `infinity` or the like has stayed text.
-        let is_typed = |wires: &[Wire]| {
-            wires
-                .iter()
-                .zip(batch.columns())
-                .all(|(wire, array)| wire.data_type() == *array.data_type())
-        };
         Ok(match &self.method {
-            Method::Copy { target, wires: Some(wires) } if is_typed(wires) => Rows::Stream {
-                statement: format!("COPY {target} FROM STDIN (FORMAT binary)"),
-                data: binary::encode(batch, wires)?.into(),
-            },
+            Method::Copy { target, wires: Some(wires) } if Wire::fit_all(wires, batch) => {
+                Rows::Stream {
+                    statement: format!("COPY {target} FROM STDIN (FORMAT binary)"),
+                    data: binary::encode(batch, wires)?.into(),
+                }
+            }
             Method::Copy { target, .. } => Rows::Stream {
                 statement: format!("COPY {target} FROM STDIN"),
                 data: tab_separated(&as_text(batch)?, canonical_formats())?,
             },
-            Method::Insert { head, tail, repeats } => {
+            Method::Insert { head, tail, repeats, binary } => {
                 let parts = match repeats {
                     Some(repeats) => repeats.split(batch, tail)?,
                     None => vec![(batch.clone(), tail.as_str())],
                 };
+                if let Some(upsert) = binary.as_ref().and_then(|it| it.encode(head, &parts)) {
+                    return Ok(Rows::Custom(Box::new(upsert)));
+                }
                 let mut script = String::new();
                 for (rows, tail) in parts {
                     script.extend([head.as_str(), &self.source(&rows)?, tail, ";"]);
@@ -202,29 +201,39 @@ impl RowEncoder {
     }
 }
 
+pub(super) type Sent = Result<(), tokio_postgres::Error>;
+
 /// `then` is sent right behind the rows, before their answer has come. It fails if they are refused.
 pub(super) async fn insert(
     client: &Client,
     rows: Rows,
-    then: impl Future<Output = Result<(), tokio_postgres::Error>>,
+    then: impl Future<Output = Sent>,
 ) -> Result<Result<(), Refusal>> {
     let (sent, followed) = match rows {
         Rows::Statement(statement) => join(client.batch_execute(&statement), then).await,
-        Rows::Stream { statement, data } => match client.copy_in(&statement).await {
-            Ok(sink) => {
-                let mut sink = pin!(sink);
-                let copy = async {
-                    sink.send(data).await?;
-                    sink.finish().await.map(drop)
-                };
-                join(copy, then).await
-            }
-            Err(error) => (Err(error), Ok(())),
-        },
-        _ => return Err(Error::fatal(message!("postgres-foreign-rows"))),
+        Rows::Stream { statement, data } => copy_in(client, &statement, data, then).await,
+        rows => rows.downcast::<Upsert>()?.send(client, then).await,
     };
     match sent {
         Ok(()) => followed.map(Ok).map_err(translate),
         Err(error) => refusal(error).map(Err),
     }
+}
+
+pub(super) async fn copy_in(
+    client: &Client,
+    statement: &str,
+    data: Bytes,
+    then: impl Future<Output = Sent>,
+) -> (Sent, Sent) {
+    let sink = match client.copy_in(statement).await {
+        Ok(sink) => sink,
+        Err(error) => return (Err(error), Ok(())),
+    };
+    let mut sink = pin!(sink);
+    let copy = async {
+        sink.send(data).await?;
+        sink.finish().await.map(drop)
+    };
+    join(copy, then).await
 }

@@ -4,6 +4,7 @@
 //! written and then deleted, so a batch ends there.
 
 use std::collections::HashSet;
+use std::hash::{BuildHasher, Hash, Hasher};
 
 use dagferry_sql::{Batcher, RawRow, RowDecoder};
 use dagferry_sync_core::Result;
@@ -16,7 +17,8 @@ pub(super) struct ChangeBuffer {
     key: Vec<usize>,
     deletes: Batcher,
     upserts: Batcher,
-    upserted_keys: HashSet<Vec<u8>>,
+    /// Their hashes.
+    upserted_keys: HashSet<u64>,
 }
 
 impl ChangeBuffer {
@@ -64,12 +66,11 @@ impl ChangeBuffer {
         Ok(())
     }
 
-    /// Two keys may give the same bytes, which only ends a batch early.
-    fn key_of(&self, row: &RawRow<'_>) -> Vec<u8> {
-        let parts = || self.key.iter().map(|&at| row[at].unwrap_or_default());
-        let mut key = Vec::with_capacity(parts().map(<[u8]>::len).sum());
-        parts().for_each(|part| key.extend_from_slice(part));
-        key
+    /// Two keys may give the same hash, which only ends a batch early.
+    fn key_of(&self, row: &RawRow<'_>) -> u64 {
+        let mut hasher = self.upserted_keys.hasher().build_hasher();
+        self.key.iter().for_each(|&at| row[at].hash(&mut hasher));
+        hasher.finish()
     }
 
     pub(super) async fn flush(&mut self, table: &Table, channel: &mut Channel) -> Result<()> {
