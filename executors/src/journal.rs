@@ -194,6 +194,7 @@ pub(crate) struct PodClaim {
 #[derive(Debug, Default)]
 pub(crate) struct History {
     pub(crate) keeper: Option<Identity>,
+    #[cfg_attr(not(feature = "kubernetes"), allow(dead_code))]
     pub(crate) pod: Option<PodClaim>,
     pub(crate) cgroup: Option<Cgroup>,
     pub(crate) groups: Vec<i32>,
