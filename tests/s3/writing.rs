@@ -32,7 +32,7 @@ fn every_type_arrives_and_truncate_replaces_only_its_own_objects() {
 fn a_single_object_has_one_header_and_every_part() {
     let (bucket, line) = (Bucket::new(), "x".repeat(99_999));
     bucket.put(&[("t/all.csv", "old\n"), ("t/all.csv.bak", "other\n")]);
-    let keys = json!({"object": "t/all.csv", "writeSingleObject": true, "header": ["h"], "blockSizeInMB": 5});
+    let keys = json!({"object": "t/all.csv", "writeSingleObject": true, "header": ["h"]});
     let writer = |more| bucket.writer(with(keys.clone(), more));
     let dirty = || constant_rows("a,b", 2);
 
@@ -63,8 +63,13 @@ fn a_single_object_has_one_header_and_every_part() {
 
 #[test]
 fn a_load_that_is_killed_at_any_step_is_undone_or_finished_by_the_next() {
-    let has_new =
-        |bucket: &Bucket| bucket.keys().iter().any(|key| key.len() > 40 && !key.contains("/."));
+    // An upload that is killed before its record is written stays, without any bytes.
+    let has_reached = |bucket: &Bucket, is_visible| {
+        let keys = bucket.keys();
+        let is_new = |key: &String| key.starts_with("t/part__") && key != "t/part__old";
+        keys.iter().filter(|key| key.contains("/uploads/")).count() == 2
+            && keys.iter().any(is_new) == is_visible
+    };
     for (request, is_visible, wanted) in [
         ("partNumber=1", false, ["next", "old"].as_slice()),
         ("<CompleteMultipartUpload", true, &["next", "old"]),
@@ -77,7 +82,9 @@ fn a_load_that_is_killed_at_any_step_is_undone_or_finished_by_the_next() {
             (bucket.writer(json!({"endpoint": stall.url})), json!({"speed": {"channel": 2}}));
         let running =
             Running::start(&mut job(&bucket.sandbox, constant_rows("new", 1), writer, two));
-        eventually(request, || (stall.is_sprung() && has_new(&bucket) == is_visible).then_some(()));
+        eventually(request, || {
+            (stall.is_sprung() && has_reached(&bucket, is_visible)).then_some(())
+        });
         running.signal(Signal::KILL);
         running.wait();
         assert_eq!(bucket.text("t/part__old"), "old\n");

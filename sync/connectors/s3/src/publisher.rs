@@ -21,16 +21,13 @@ use dagferry_sync_core::pipeline::lock;
 use dagferry_sync_core::{Context, Error, Guarantee, Result};
 use futures_util::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
-use tokio::sync::Semaphore;
 
 use crate::block_on;
 use crate::bucket::{Bucket, CONCURRENT_REQUESTS, key};
 use crate::transport::if_found;
-use crate::upload::Upload;
+use crate::upload::{Buffers, Upload};
 
 const UPLOADS: &str = "uploads";
-/// For all channels together. With the part that each channel fills, this bounds the memory.
-const PARTS_IN_FLIGHT: usize = 4;
 
 /// An object that an upload overwrites is in no list: it changes in one step, and must never go.
 #[derive(Default, Deserialize, Serialize)]
@@ -99,7 +96,7 @@ impl Publisher for Bucket {
             target: folder.to_owned(),
             root,
             uploads: Mutex::default(),
-            slots: Arc::new(Semaphore::new(PARTS_IN_FLIGHT)),
+            buffers: Arc::default(),
             is_published: AtomicBool::new(false),
         }))
     }
@@ -143,14 +140,14 @@ struct Uploads {
     target: String,
     root: String,
     uploads: Mutex<BTreeMap<String, Arc<Upload>>>,
-    slots: Arc<Semaphore>,
+    buffers: Arc<Buffers>,
     is_published: AtomicBool,
 }
 
 impl Staging for Uploads {
     fn create(&self, name: &str) -> Result<Box<dyn FileWrite>> {
         let (path, record) = (join(&self.target, name), join(&join(&self.root, UPLOADS), name));
-        let writer = Upload::start(&self.bucket, &path, record, Arc::clone(&self.slots));
+        let writer = Upload::start(&self.bucket, &path, record, Arc::clone(&self.buffers));
         let writer = writer.map_err(self.failed(Operation::Write))?;
         lock(&self.uploads).insert(name.to_owned(), Arc::clone(&writer.upload));
         Ok(Box::new(writer))

@@ -3,10 +3,12 @@
 use std::collections::VecDeque;
 use std::io::{self, Write};
 use std::mem;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
+use bytes::Bytes;
 use dagferry_files::FileWrite;
+use dagferry_sync_core::pipeline::lock;
 use object_store::multipart::{MultipartStore, PartId};
 use object_store::path::Path;
 use tokio::sync::Semaphore;
@@ -16,12 +18,26 @@ use crate::block_on;
 use crate::bucket::{Bucket, key};
 use crate::transport::{if_found, io_error};
 
+/// The least that S3 takes, and the default.
 pub(crate) const MIN_PART_BYTES: usize = 5 << 20;
-const DEFAULT_PART_BYTES: usize = 8 << 20;
+const PARTS_IN_FLIGHT: usize = 4;
 /// An upload may have 10,000 parts, so they grow by their first size after each so many.
 const PARTS_OF_ONE_SIZE: usize = 1000;
 /// How often an upload shows other hosts that its load is alive.
 const HEARTBEAT: Duration = Duration::from_secs(3600);
+
+/// What a load's channels share. With the part that each of them fills, it bounds the memory.
+pub(crate) struct Buffers {
+    in_flight: Arc<Semaphore>,
+    /// Freed ones would stay with the allocator of each thread that they passed.
+    spare: Mutex<Vec<Vec<u8>>>,
+}
+
+impl Default for Buffers {
+    fn default() -> Self {
+        Self { in_flight: Arc::new(Semaphore::new(PARTS_IN_FLIGHT)), spare: Mutex::default() }
+    }
+}
 
 pub(crate) struct Upload {
     key: Path,
@@ -32,12 +48,11 @@ pub(crate) struct Upload {
 
 impl Upload {
     /// Writes the upload's id to `record` before any part, so that another load can abort it.
-    /// Each part that is on its way holds one of the `slots`.
     pub(crate) fn start(
         bucket: &Bucket,
         path: &str,
         record: String,
-        slots: Arc<Semaphore>,
+        buffers: Arc<Buffers>,
     ) -> io::Result<PartWriter> {
         let key = key(path)?;
         let id = block_on(bucket.clients()?.creating.create_multipart(&key)).map_err(io_error)?;
@@ -51,7 +66,7 @@ impl Upload {
             upload,
             record,
             recorded: Instant::now(),
-            slots,
+            buffers,
             buffer: Vec::new(),
             sending: VecDeque::new(),
             sent: Vec::new(),
@@ -81,7 +96,7 @@ pub(crate) struct PartWriter {
     pub(crate) upload: Arc<Upload>,
     record: String,
     recorded: Instant,
-    slots: Arc<Semaphore>,
+    buffers: Arc<Buffers>,
     buffer: Vec<u8>,
     sending: VecDeque<AbortOnDropHandle<io::Result<PartId>>>,
     sent: Vec<PartId>,
@@ -93,12 +108,16 @@ impl PartWriter {
     }
 
     fn send_part(&mut self) -> io::Result<()> {
-        let slot = block_on(Arc::clone(&self.slots).acquire_owned()).map_err(io::Error::other)?;
+        let buffers = Arc::clone(&self.buffers);
+        let slot =
+            block_on(Arc::clone(&buffers.in_flight).acquire_owned()).map_err(io::Error::other)?;
         let (client, upload) = (self.bucket.client()?.clone(), Arc::clone(&self.upload));
-        let (index, part) = (self.part_index(), mem::take(&mut self.buffer));
+        let (index, part) = (self.part_index(), Bytes::from(mem::take(&mut self.buffer)));
         self.sending.push_back(AbortOnDropHandle::new(tokio::spawn(async move {
-            let _slot = slot;
-            client.put_part(&upload.key, &upload.id, index, part.into()).await.map_err(io_error)
+            let sent = client.put_part(&upload.key, &upload.id, index, part.clone().into()).await;
+            lock(&buffers.spare).extend(part.try_into_mut().ok().map(Vec::from));
+            drop(slot);
+            sent.map_err(io_error)
         })));
         while let Some(finished) = self.sending.pop_front_if(|part| part.is_finished()) {
             self.sent.push(block_on(finished)??);
@@ -113,7 +132,11 @@ impl PartWriter {
 
 impl Write for PartWriter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let first_size = self.bucket.settings.part_bytes.unwrap_or(DEFAULT_PART_BYTES);
+        if self.buffer.capacity() == 0 {
+            self.buffer = lock(&self.buffers.spare).pop().unwrap_or_default();
+            self.buffer.clear();
+        }
+        let first_size = self.bucket.settings.part_bytes.unwrap_or(MIN_PART_BYTES);
         let room = first_size * (1 + self.part_index() / PARTS_OF_ONE_SIZE) - self.buffer.len();
         let count = bytes.len().min(room);
         self.buffer.reserve_exact(room);
