@@ -55,7 +55,7 @@ db.t.create_index('k', unique=True), db.t.create_index([('v', -1)], collation={{
 
 #[test]
 fn a_filter_removes_its_documents_only_when_the_new_ones_are_complete() {
-    let mongo = Mongo::with(OLD);
+    let mongo = Mongo::with(&format!("db.create_collection('t.dagferry_' + '0' * 24)\n{OLD}"));
     let items = json!([{"name": "k", "condition": "$gte", "value": 2}, {"name": "k", "condition": "$lt", "value": 9}]);
     let keys = json!({"preSql": {"type": "remove", "item": items}});
     load(&mongo, "3|new\nbad|new\n", keys.clone()).run().exits(1);

@@ -1,6 +1,5 @@
 //! Where Doris and StarRocks, which began as one, now differ.
 
-use dagferry_base::message;
 use dagferry_mysql::MYSQL;
 use dagferry_sql::{Backslash, Dialect, Syntax};
 
@@ -21,10 +20,6 @@ const DIALECT: Dialect = Dialect {
     has_transactions: false,
     describes_writes: false,
     syntax: Syntax { hash_comments: true, backslash: Backslash::Fixed, ..Syntax::STANDARD },
-    widen_column: |table, column, sql_type| {
-        let sql = format!("ALTER TABLE {table} MODIFY COLUMN {column} {sql_type}");
-        message!("sqlwriter-widen-column", sql)
-    },
     ..MYSQL
 };
 

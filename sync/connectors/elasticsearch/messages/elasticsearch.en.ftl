@@ -44,3 +44,11 @@ elasticsearch-not-acknowledged = not all nodes confirmed the change of aliases i
     .remedy = Look at where the alias points. Running the job again is safe if it has `truncate` or ids
 elasticsearch-not-shown-yet = the documents are stored, but some searches may not show them yet: { $error }
     .explain = The index could not be refreshed, or is still hidden from patterns. Its name and its aliases work.
+elasticsearch-column-count = the reader gives { $given } columns, and `column` lists { $wanted }
+    .remedy = Columns pair up by position, so list the same number on both sides
+elasticsearch-not-an-object = must be a JSON object, in braces
+    .explain = This key holds further keys, as an object or as JSON text.
+
+## Text
+
+elasticsearch-in-column = column { $column }

@@ -44,3 +44,11 @@ elasticsearch-not-acknowledged = 并非所有节点都及时确认了别名的�
     .remedy = 请查看别名的指向。如果作业设置了 `truncate` 或 id，再次运行是安全的
 elasticsearch-not-shown-yet = 文档已存储，但部分搜索可能还看不到它们：{ $error }
     .explain = 索引未能刷新，或仍对通配符隐藏。通过其名称和别名可以正常访问。
+elasticsearch-column-count = reader 给出 { $given } 列，而 `column` 列出了 { $wanted } 列
+    .remedy = 列按位置对应，两端列出的数量必须相同
+elasticsearch-not-an-object = 必须是用花括号括起来的 JSON 对象
+    .explain = 这个键包含其他键，可以写成对象或 JSON 文本。
+
+## Text
+
+elasticsearch-in-column = 列 { $column }

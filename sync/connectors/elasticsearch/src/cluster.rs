@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use dagferry_base::{DataSource, Message, message};
 use dagferry_http::{Http, address, request_error, status_error};
-use dagferry_sync_core::{Endpoint, Error, Param, Result, Service};
+use dagferry_sync_core::{Endpoint, Error, ErrorKind, Param, Result, Service};
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Method, RequestBuilder, StatusCode, Url};
 use serde_json::Value;
@@ -151,13 +151,23 @@ impl Answer {
         if self.status.is_success() {
             return Ok(self.body);
         }
+        Err(self.failure())
+    }
+
+    /// Keeps any answer that would be the same on another try.
+    pub(crate) fn unless_busy(self) -> Result<Self> {
+        let failure = (!self.status.is_success()).then(|| self.failure());
+        failure.filter(|error| error.kind() == ErrorKind::Transient).map_or(Ok(self), Err)
+    }
+
+    fn failure(&self) -> Error {
         let error = self.error();
         let words = if error.is_null() {
             String::from_utf8_lossy(&self.body).into()
         } else {
             describe(&error)
         };
-        Err(status_error(self.status, &words))
+        status_error(self.status, &words)
     }
 
     pub(crate) fn json(self) -> Result<Value> {

@@ -125,7 +125,7 @@ pub(crate) fn json_or_text(param: &Param<'_>) -> Option<Value> {
 pub(crate) fn object(param: &Param<'_>) -> Map<String, Value> {
     match json_or_text(param) {
         Some(Value::Object(members)) => return members,
-        Some(_) => param.fault(message!("jobfile-expected-object")),
+        Some(_) => param.fault(message!("elasticsearch-not-an-object")),
         None => {}
     }
     Map::new()

@@ -53,7 +53,7 @@ pub(crate) fn encode(
 ) -> Result<(Bytes, Vec<Item>)> {
     let (given, wanted) = (batch.num_columns(), layout.columns.len());
     if given < wanted || given > wanted && !layout.takes_wider_rows {
-        return Err(Error::bad_job(message!("value-column-counts-differ", given, wanted)));
+        return Err(Error::bad_job(message!("elasticsearch-column-count", given, wanted)));
     }
     let mut rejected = Vec::new();
     let texts = Vec::from_iter((0..wanted).map(|at| {
@@ -178,7 +178,7 @@ impl Rows<'_> {
                 None => out.extend(b"null"),
                 Some(value) => (column.write(value, splitter, self.context.formats(), out))
                     .map_err(|reason| {
-                        reason.at(message!("value-in-column", column = column.name))
+                        reason.at(message!("elasticsearch-in-column", column = column.name))
                     })?,
             }
             out.push(b',');

@@ -25,7 +25,11 @@ impl Indexes<'_> {
         let Config { cluster, setup_backoff, .. } = self.config;
         let mut backoff = *setup_backoff;
         backoff.retries += cluster.node_count() - 1;
-        backoff.run(self.job, || cluster.ask(method.clone(), path, body)).await
+        backoff
+            .run(self.job, || async {
+                cluster.ask(method.clone(), path, body).await?.unless_busy()
+            })
+            .await
     }
 
     /// The index of this name, or those behind an alias of this name.

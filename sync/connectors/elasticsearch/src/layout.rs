@@ -197,7 +197,7 @@ impl Names {
         let Some(entries) = json_or_text(key) else { return Vec::new() };
         let of_entry = |entry: &Value| {
             let Some(members) = entry.as_object() else {
-                key.fault(message!("jobfile-expected-object"));
+                key.fault(message!("elasticsearch-not-an-object"));
                 return None;
             };
             let condition = |(name, values): (&String, _)| {

@@ -74,7 +74,12 @@ mongodb-staging-lost = the staging collection { $name } was dropped during the l
     .remedy = Run the job again. Loads of one collection wait for each other only if they log in as the same user
 mongodb-target-changed = something else wrote to { $name } during the load, and replacing it would discard that
     .remedy = Run the job again when nothing else writes, or set `"commit": "batch"` to remove the old documents first
+mongodb-column-count = the reader gives { $given } columns, and `column` lists { $wanted }
+    .remedy = Columns pair up by position, so list the same number on both sides
+mongodb-staging-left = the staging collection could not be dropped: { $error }
+    .explain = The load itself succeeded. The next load of the collection drops it.
 
 ## Text
 
 mongodb-waiting = waiting for the load that fills { $other }
+mongodb-in-column = column { $column }

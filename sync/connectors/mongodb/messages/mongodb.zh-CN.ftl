@@ -74,7 +74,12 @@ mongodb-staging-lost = 暂存集合 { $name } 在加载期间被删除
     .remedy = 请重新运行作业。同一集合的加载只有使用同一用户登录时才会互相等待
 mongodb-target-changed = 加载期间有其他程序写入了 { $name }，替换集合会丢弃这些写入
     .remedy = 请在没有其他写入时重新运行，或设置 `"commit": "batch"` 以先删除旧文档
+mongodb-column-count = reader 给出 { $given } 列，而 `column` 列出了 { $wanted } 列
+    .remedy = 列按位置对应，两端列出的数量必须相同
+mongodb-staging-left = 未能删除暂存集合：{ $error }
+    .explain = 加载本身已成功。该集合的下一次加载会删除它。
 
 ## Text
 
 mongodb-waiting = 正在等待写入 { $other } 的加载
+mongodb-in-column = 列 { $column }

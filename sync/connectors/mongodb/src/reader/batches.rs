@@ -40,7 +40,7 @@ impl<'a> Batches<'a> {
             match stored.and_then(|stored| column.read(stored, &mut self.buffer)) {
                 Ok(value) => values.push(value),
                 Err(reason) => {
-                    let reason = reason.at(message!("value-in-column", column = column.name));
+                    let reason = reason.at(message!("mongodb-in-column", column = column.name));
                     return context.dirty_fields(self.describe(document), reason);
                 }
             }

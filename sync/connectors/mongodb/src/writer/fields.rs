@@ -199,7 +199,7 @@ pub(super) fn documents(
 ) -> Result<Vec<(usize, RawDocumentBuf)>> {
     let (given, wanted) = (batch.num_columns(), fields.len());
     if given != wanted {
-        return Err(Error::bad_job(message!("value-column-counts-differ", given, wanted)));
+        return Err(Error::bad_job(message!("mongodb-column-count", given, wanted)));
     }
     let mut rejected = Vec::new();
     let cast = |(field, array): (&Field, _)| field.cast(array, context, &mut rejected);
@@ -213,7 +213,7 @@ pub(super) fn documents(
         empty.extend_from_slice(&[5, 0, 0, 0, 0]);
         let mut document = RawDocumentBuf::from_bytes(empty).map_err(Message::verbatim)?;
         for (field, cells) in fields.iter().zip(&columns) {
-            let in_column = |it: Message| it.at(message!("value-in-column", column = field.name));
+            let in_column = |it: Message| it.at(message!("mongodb-in-column", column = field.name));
             field.append(cells.get(row), &mut document).map_err(in_column)?;
         }
         let is_null = |key: &&&str| matches!(document.get(key), Ok(Some(RawBsonRef::Null)));

@@ -191,7 +191,7 @@ impl Writer for CollectionWriter {
 
     async fn finish(&mut self, job: &Context) -> Result<()> {
         if let Err(error) = self.drop_staging().await {
-            job.warn(message!("sync-cleanup-failed", error));
+            job.warn(message!("mongodb-staging-left", error));
         }
         Ok(())
     }
