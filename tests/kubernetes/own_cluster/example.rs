@@ -117,26 +117,59 @@ fn the_example_loads_from_mariadb_on_both_nodes() {
     assert_eq!(summary.unwrap(), "2024-03-05\t400\t500.00\t3000\t7\n");
     assert_eq!(api.job(run, "summarize")["outputs"]["revenue"], "500.00");
 
-    // A node dies under a statement, which the database goes on with.
+    a_node_dies_under_a_statement_and_after_a_commit(&cluster, &site, &shop, &browser);
+}
+
+/// A job file that appends `rows` rows to `copies`, at one a second.
+fn append(rows: u32) -> String {
+    let column = [json!({ "type": "long", "value": 1 })];
+    let target =
+        json!({ "datasource": "shop", "column": ["n"], "connection": [{ "table": ["copies"] }] });
+    let content = json!([{
+        "reader": { "name": "streamreader", "parameter": { "sliceRecordCount": rows, "column": column } },
+        "writer": { "name": "mysqlwriter", "parameter": target },
+    }]);
+    json!({ "job": { "setting": { "speed": { "channel": 1, "record": 1 } }, "content": content } })
+        .to_string()
+}
+
+fn a_node_dies_under_a_statement_and_after_a_commit(
+    cluster: &Cluster,
+    site: &Site,
+    shop: &MariaDb,
+    browser: &Browser,
+) {
+    shop.sql("CREATE TABLE shop.copies (n INT)");
     cluster.kubectl(&["cordon", "node1"]);
     let statement = "DO SLEEP(600 - 600 * ${azkaban.job.attempt})";
-    let config = json!({ "sql.datasource": "shop", "sql.query": statement, "idempotent": true });
-    let run = site.run(json!([{ "name": "slow", "type": "sql", "config": config }]), &[]);
-    let sleeping = || {
-        shop.sql("SELECT count(*) FROM information_schema.processlist WHERE info LIKE 'DO SLEEP%'")
-    };
-    slowly("the statement", || (sleeping() == "1\n").then_some(()));
+    let sql = json!({ "sql.datasource": "shop", "sql.query": statement, "idempotent": true });
+    let loads = json!({ "datax.scripts": "short.json,long.json", "retries": 1 });
+    let nodes = json!([
+        { "name": "slow", "type": "sql", "config": sql },
+        { "name": "append", "type": "datax", "config": loads },
+    ]);
+    let run = site.run(nodes, &[("short.json", append(1)), ("long.json", append(600))]);
+    let sleeping = "information_schema.processlist WHERE info LIKE 'DO SLEEP%'";
+    let counts =
+        || shop.sql(&format!("SELECT count(*) FROM {sleeping}; SELECT count(*) FROM shop.copies"));
+    slowly("the statement and the first load", || (counts() == "1\n1\n").then_some(()));
     cluster.operate("node", &["2", "off"]);
     cluster.kubectl(&["cordon", "node2"]);
     cluster.kubectl(&["uncordon", "node1"]);
-    open(run, "slow");
+
+    browser.open(&site.server.url(&format!("/runs/{run}/jobs/slow")));
     browser.sees("form.unreachable", "node2");
     browser.photograph("kubernetes-unreachable");
-    assert_eq!((browser.barriers(), sleeping()), (vec![], "1\n".into()));
+    // The database goes on with the statement, until the retry ends its session.
+    assert_eq!((browser.barriers(), counts()), (vec![], "1\n1\n".into()));
     browser.go("button[value=declare-ended]");
-    browser.sees("#status", "Succeeded");
+    site.waits(run, "append", "kubernetes-unreachable");
+    browser.sees("form.unreachable", "append");
+    site.api.post(&format!("/runs/{run}/jobs/append/ended"), Value::Null);
+    site.api.ended(run);
     assert_eq!(site.attempts(run, "slow"), ["kubernetes-declared-ended", "SUCCEEDED"]);
-    assert_eq!(sleeping(), "0\n");
+    assert_eq!(site.attempts(run, "append"), ["kubernetes-lost-in-commit"]);
+    assert_eq!(counts(), "0\n1\n");
     assert_eq!(browser.console_errors(), [""; 0]);
 
     cluster.kubectl(&["uncordon", "node2"]);
