@@ -180,3 +180,8 @@ fn from_mariadb() {
 fn from_mysql() {
     every_target_equals_its_source(Kind::MySql, Kind::MariaDb);
 }
+
+#[test]
+fn from_postgresql() {
+    every_target_equals_its_source(Kind::PostgreSql, Kind::MySql);
+}

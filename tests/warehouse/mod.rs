@@ -1,5 +1,6 @@
 //! End-to-end tests against HDFS, Hive and the Oracle emulator.
 
+mod changes;
 pub(crate) mod conformance;
 mod failover;
 mod flows;

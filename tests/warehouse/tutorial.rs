@@ -18,7 +18,7 @@ trap 'echo "failed: $BASH_COMMAND"' ERR
 trap 'kill $(jobs -p)' EXIT
 "#;
 
-fn commands(page: &str) -> Vec<&str> {
+pub(super) fn commands(page: &str) -> Vec<&str> {
     page.split("```sh\n").skip(1).map(|rest| rest.split_once("```").unwrap().0).collect()
 }
 

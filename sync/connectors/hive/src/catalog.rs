@@ -79,6 +79,18 @@ impl Catalog {
         Ok(table)
     }
 
+    pub(super) async fn has_table(&mut self) -> Result<bool> {
+        let name = self.table.to_string().replace('`', "");
+        let (place, table) = match name.split_once('.') {
+            Some((database, table)) => (format!(" IN {}", identifier(database)), table),
+            None => (String::new(), &*name),
+        };
+        let statement = format!("SHOW TABLES{place} LIKE {}", literal(&table.to_lowercase()));
+        let rows = self.session.query(&statement).await?.rows;
+        // Hive 4 takes `_` for any character.
+        Ok(rows.iter().flatten().flatten().any(|it| it.to_lowercase() == table.to_lowercase()))
+    }
+
     /// With no values, the partition is the whole table.
     pub(super) async fn describe(&mut self, partition: &Partition) -> Result<Description> {
         let statement = format!("DESCRIBE FORMATTED {}", self.name(partition));

@@ -69,7 +69,13 @@ impl ColumnMapping {
         TargetColumns::ByPosition(filled.into_iter().map(|(_, it)| Field::clone(it)).collect())
     }
 
-    fn apply(&self, batch: &RecordBatch) -> Result<RecordBatch> {
+    /// The rows that exceed `limit` are dirty.
+    pub(super) fn apply(
+        &self,
+        batch: &RecordBatch,
+        limit: Option<TextLimit>,
+        context: &Context,
+    ) -> Result<RecordBatch> {
         if batch.num_columns() != self.source_width {
             return Err(width_error(batch.num_columns(), self.source_width));
         }
@@ -77,7 +83,11 @@ impl ColumnMapping {
             Some(at) => Arc::clone(batch.column(*at)),
             None => new_null_array(field.data_type(), batch.num_rows()),
         });
-        retyped(&self.table, batch.num_rows(), arrays.collect())
+        let batch = retyped(&self.table, batch.num_rows(), arrays.collect())?;
+        match limit {
+            Some(limit) => limit.apply(&batch, context),
+            None => Ok(batch),
+        }
     }
 }
 
@@ -95,11 +105,7 @@ pub(super) struct MappingTask {
 #[async_trait]
 impl WriteTask for MappingTask {
     async fn write(&mut self, batch: RecordBatch) -> Result<()> {
-        let mut batch = self.mapping.apply(&batch)?;
-        if let Some(limit) = self.limit {
-            batch = limit.apply(&batch, &self.context)?;
-        }
-        self.files.write(batch).await
+        self.files.write(self.mapping.apply(&batch, self.limit, &self.context)?).await
     }
 
     async fn finish(&mut self) -> Result<()> {

@@ -24,6 +24,7 @@ static OWN_FOLDER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^([._].*|HIVE_UNION_SUBDIR_\d+|[1-9]\d?|-ext-\d+)$").expect("the pattern is valid")
 });
 
+#[derive(Clone)]
 pub(super) struct FileOptions {
     stores: Stores,
     codec: Option<String>,
@@ -56,6 +57,24 @@ impl FileOptions {
         location: &str,
         times: TimestampDialect,
     ) -> Result<FolderWriter> {
+        let writer = self.unchecked_writer(table, columns, location, times)?;
+        let (file_system, folder) = self.stores.locate(location)?;
+        run_blocking(move || {
+            refuse_table_formats(&*file_system, [folder.as_str()])?;
+            refuse_shared_folder(&*file_system, &folder)
+        })
+        .await?;
+        Ok(writer)
+    }
+
+    /// The folder may hold those of partitions.
+    pub(super) fn unchecked_writer(
+        &self,
+        table: &Description,
+        columns: Vec<HiveColumn>,
+        location: &str,
+        times: TimestampDialect,
+    ) -> Result<FolderWriter> {
         let codec = |key| self.codec.as_deref().or(table.property(key));
         let storage = match table.stored_as()? {
             StoredAs::Text => {
@@ -75,12 +94,6 @@ impl FileOptions {
         let format =
             TableFormat { columns: columns.into(), storage: storage.map_err(Error::bad_job)? };
         let (file_system, folder) = self.stores.locate(location)?;
-        let (asked, path) = (Arc::clone(&file_system), folder.clone());
-        run_blocking(move || {
-            refuse_table_formats(&*asked, [path.as_str()])?;
-            refuse_shared_folder(&*asked, &path)
-        })
-        .await?;
         let destination = Destination {
             folder,
             file_name: "part".into(),

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use arrow_schema::DataType;
+use arrow_schema::{DataType, Schema};
 use async_trait::async_trait;
 use dagferry_base::lineage::Lineage;
 use dagferry_base::{Message, ToMessage, message};
 use dagferry_columnar::{HiveColumn, HiveType, StoredAs, TableDefinition, TableName};
-use dagferry_files::FolderWriter;
+use dagferry_files::{DATE_MARK, FolderWriter};
 use dagferry_sql::{Connections, Database};
 use dagferry_sync_core::{
     Context, Error, ErrorKind, Guarantee, Param, Repeat, Result, Source, TargetColumns, WriteTask,
@@ -23,19 +23,34 @@ use super::partition::Partition;
 use super::pending::PendingPartitions;
 use super::text_limits::TextLimit;
 
-struct HiveWriter {
-    database: Database,
-    table: TableName,
-    partition: Partition,
+/// They stand for a shard in the name of an incremental job's table.
+const PLACEHOLDERS: [&str; 2] = ["@table", "@suffix"];
+
+pub(super) struct HiveWriter {
+    pub(super) database: Database,
+    pub(super) table: TableName,
+    /// The table's name as the job spells it.
+    pub(super) template: String,
+    pub(super) partition: Partition,
     /// The names of the source's columns, if the job gives them.
     names: Vec<String>,
-    creation: Option<CreateOptions>,
-    adds_columns: bool,
-    files: FileOptions,
+    pub(super) creation: Option<CreateOptions>,
+    pub(super) adds_columns: bool,
+    pub(super) files: FileOptions,
     load: Option<Load>,
 }
 
-struct CreateOptions {
+/// A partition, and the files that go into it.
+pub(super) struct Place {
+    pub(super) folder: FolderWriter,
+    pub(super) limit: Option<TextLimit>,
+    pub(super) partition: Partition,
+    pub(super) location: String,
+    pub(super) is_new: bool,
+}
+
+#[derive(Clone)]
+pub(super) struct CreateOptions {
     stored_as: StoredAs,
     location: Option<String>,
 }
@@ -62,7 +77,11 @@ pub(super) fn configure(parameter: &Param) -> Option<Box<dyn Writer>> {
             false => Err(Error::bad_job(message!("hive-not-hive-url"))),
         }
     });
-    let table = parameter.require("table").parse(str::parse);
+    let table = parameter.require("table").parse(|template| {
+        let name =
+            PLACEHOLDERS.iter().fold(template.to_owned(), |it, mark| it.replace(mark, &mark[1..]));
+        name.parse().map(|table| (table, template.to_owned()))
+    });
     let partition = Partition::configure(&parameter.get("partition"));
     let mut names = parameter.get("column").texts();
     names.retain(|name| name != "*");
@@ -71,7 +90,8 @@ pub(super) fn configure(parameter: &Param) -> Option<Box<dyn Writer>> {
         location: parameter.get("location").non_blank(),
     };
     let creation = (parameter.get("createTable").boolean() == Some(true)).then_some(creation);
-    let adds_columns = parameter.get("addColumns").boolean().unwrap_or(false);
+    let evolves = parameter.get("schemaChanges").choice(&[("evolve", true), ("stop", false)]);
+    let adds_columns = parameter.get("addColumns").boolean().or(evolves).unwrap_or(false);
     let files = FileOptions::configure(parameter);
     // To ignore `append` would be to delete rows that the job means to keep.
     let mode = parameter.get("writeMode");
@@ -80,10 +100,11 @@ pub(super) fn configure(parameter: &Param) -> Option<Box<dyn Writer>> {
     {
         mode.fault(message!("hive-only-replaces", mode = asked));
     }
-    let (database, table) = (database?, table?);
+    let (database, (table, template)) = (database?, table?);
     Some(Box::new(HiveWriter {
         database,
         table,
+        template,
         partition,
         names,
         creation,
@@ -94,16 +115,38 @@ pub(super) fn configure(parameter: &Param) -> Option<Box<dyn Writer>> {
 }
 
 impl HiveWriter {
-    async fn connect(&self, job: &Context, cancel: &CancellationToken) -> Result<Catalog> {
+    /// An unprepared writer of another table or partition, with the same settings.
+    pub(super) fn writing(&self, table: TableName, partition: Partition) -> Self {
+        Self {
+            database: self.database.clone(),
+            template: table.to_string(),
+            table,
+            partition,
+            names: self.names.clone(),
+            creation: self.creation.clone(),
+            adds_columns: self.adds_columns,
+            files: self.files.clone(),
+            load: None,
+        }
+    }
+
+    pub(super) async fn connect(
+        &self,
+        job: &Context,
+        cancel: &CancellationToken,
+    ) -> Result<Catalog> {
+        if self.template.contains('@') {
+            return Err(Error::bad_job(message!("hive-placeholder-in-whole-load")));
+        }
         Catalog::connect(&self.database, &self.table, job, cancel).await
     }
 
-    fn source_columns(&self, source: &Source) -> Result<Vec<HiveColumn>> {
+    pub(super) fn source_columns(&self, schema: Option<&Schema>) -> Result<Vec<HiveColumn>> {
         let column = |name: &str, data_type| HiveColumn {
             name: name.trim_matches('`').to_lowercase(),
             kind: HiveType::holding(data_type),
         };
-        match (source.schema.as_ref().map(|schema| schema.fields()), self.names.as_slice()) {
+        match (schema.map(Schema::fields), self.names.as_slice()) {
             (None, []) => Err(Error::bad_job(message!("hive-columns-unnamed"))),
             (None, names) => Ok(names.iter().map(|name| column(name, &DataType::Utf8)).collect()),
             (Some(fields), []) => {
@@ -117,7 +160,13 @@ impl HiveWriter {
         }
     }
 
-    async fn plan(&self, hive: &mut Catalog, source: &[HiveColumn], job: &Context) -> Result<Load> {
+    /// Creates the table or adds columns to it, if the job asks for that.
+    pub(super) async fn fit_table(
+        &self,
+        hive: &mut Catalog,
+        source: &[HiveColumn],
+        job: &Context,
+    ) -> Result<(Description, Arc<ColumnMapping>)> {
         let name = &self.table;
         if let Some(CreateOptions { stored_as, location }) = &self.creation {
             let definition = TableDefinition {
@@ -138,12 +187,34 @@ impl HiveWriter {
         }
         let columns = writable_columns(&table)?;
         let mapping = Arc::new(ColumnMapping::new(source, &columns, &table, name, job)?);
-        let mut partition = self.partition_of(&table)?;
+        self.partition_of(&table)?;
+        Ok((table, mapping))
+    }
 
+    async fn plan(&self, hive: &mut Catalog, source: &[HiveColumn], job: &Context) -> Result<Load> {
+        let (table, mapping) = self.fit_table(hive, source, job).await?;
         let pending = self.files.pending_partitions(&table.location())?;
         if let Err(error) = pending.register(hive, &table, job).await {
             job.warn(message!("hive-cannot-register-earlier", error));
         }
+        let Place { folder, limit, partition, location, is_new } = self.place(hive, table).await?;
+        let target = format!("{}{}", self.table, partition.clause());
+        job.info(message!("hive-replacing", target, location));
+        Ok(Load {
+            folder,
+            mapping,
+            limit,
+            partition,
+            location,
+            is_new,
+            pending,
+            pending_file: None,
+        })
+    }
+
+    pub(super) async fn place(&self, hive: &mut Catalog, mut table: Description) -> Result<Place> {
+        let (name, columns) = (&self.table, writable_columns(&table)?);
+        let mut partition = self.partition_of(&table)?;
         let mut is_new = !hive.has(&partition).await?;
         // Hive takes `01` for `1` in a column of integers, but Spark would make a second partition.
         let canonical = partition.canonical(&table.partition_types);
@@ -165,21 +236,7 @@ impl HiveWriter {
         let read_rules = hive.read_rules(&table).await?;
         let limit = TextLimit::of(&table, read_rules.is_hive_1)?;
         let folder = self.files.writer(&table, columns, &location, read_rules.times).await?;
-        job.info(message!(
-            "hive-replacing",
-            target = format!("{name}{}", partition.clause()),
-            location
-        ));
-        Ok(Load {
-            folder,
-            mapping,
-            limit,
-            partition,
-            location,
-            is_new,
-            pending,
-            pending_file: None,
-        })
+        Ok(Place { folder, limit, partition, location, is_new })
     }
 
     fn partition_of(&self, table: &Description) -> Result<Partition> {
@@ -226,8 +283,13 @@ fn writable_columns(table: &Description) -> Result<Vec<HiveColumn>> {
 #[async_trait]
 impl Writer for HiveWriter {
     fn lineage(&self) -> Option<Lineage> {
-        let table = self.database.naming().table(&self.table.to_string());
-        Some(Lineage::loading([table.in_partition(self.partition.0.iter().cloned())]))
+        let name = if self.template.contains('@') {
+            self.template.clone()
+        } else {
+            self.table.to_string()
+        };
+        let fixed = self.partition.0.iter().filter(|(_, value)| !value.contains(DATE_MARK));
+        Some(Lineage::loading([self.database.naming().table(&name).in_partition(fixed.cloned())]))
     }
 
     fn repeat(&self) -> Repeat {
@@ -255,7 +317,7 @@ impl Writer for HiveWriter {
     }
 
     async fn prepare(&mut self, source: &Source, job: &Context) -> Result<()> {
-        let columns = self.source_columns(source)?;
+        let columns = self.source_columns(source.schema.as_deref())?;
         let mut hive = self.connect(job, job.cancellation()).await?;
         let load = self.plan(&mut hive, &columns, job).await;
         hive.close().await;
