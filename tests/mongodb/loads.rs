@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::fixture::{Mongo, address};
 use crate::databases::job::Job;
 use crate::databases::relay::{Fault, Moment, Relay};
+use crate::support::eventually;
 
 const OLD: &str =
     "db.t.insert_many([{'k': 1, 'v': 'old'}, {'k': 2, 'v': 'old'}, {'v': 'keyless'}])";
@@ -143,4 +144,20 @@ fn a_swap_discards_no_other_write_and_notices_a_lost_staging_collection() {
         running.wait().exits(1).reports(code);
         assert_eq!((mongo.pairs(), mongo.collections()), (pairs, json!(["t"])));
     }
+}
+
+#[test]
+fn the_server_finishes_the_commit_of_a_killed_append() {
+    let mongo = Mongo::with(OLD);
+    let hold = |mode| {
+        let point = "'configureFailPoint', 'hangWhileBuildingDocumentSourceMergeBatch'";
+        mongo.python(&format!("db.client.admin.command({point}, mode='{mode}')"));
+    };
+    let merges = "len(list(db.client.admin.aggregate([{'$currentOp': {}}, \
+        {'$match': {'command.$db': db.name, 'command.pipeline.$merge': {'$exists': True}}}])))";
+    hold("alwaysOn");
+    drop(load(&mongo, "3|new\n", json!({})).run_until(|| mongo.python(merges) == 1));
+    hold("off");
+    eventually("the merge to end", || (mongo.python(merges) == 0).then_some(()));
+    assert_eq!(mongo.pairs(), "1old 2old 3new Nonekeyless");
 }
