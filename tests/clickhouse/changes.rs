@@ -80,3 +80,21 @@ fn a_table_without_a_deletion_mark_follows_too() {
     let old = Database::on(Server::Old, "");
     follow(&source, old.writer("@table", json!({}))).run().exits(1).reports("clickhouse-too-old");
 }
+
+#[test]
+fn schema_changes_and_a_truncate_are_followed() {
+    let (source, target) = (source(), Database::new(""));
+    let job = follow(&source, target.writer("@table", json!({})));
+    job.run().exits(0);
+    source.sql(
+        "ALTER TABLE orders ADD state int NOT NULL DEFAULT 7, MODIFY amount decimal(22,4), RENAME COLUMN at TO made;
+         DELETE FROM orders WHERE id > 2; UPDATE orders SET amount = 0.0001, state = 8 WHERE id = 2",
+    );
+    job.run().exits(0);
+    let rows = "SELECT id, amount, state, toYear(made) FROM orders FINAL ORDER BY id";
+    assert_eq!(target.sql(rows), "1\t0.25\t7\t2024\n2\t0.0001\t8\t2024");
+
+    source.sql("TRUNCATE orders; INSERT INTO orders VALUES (2, '', 1, '2000-01-01', 9)");
+    job.run().exits(0);
+    assert_eq!(target.sql(rows), "2\t1\t9\t2000");
+}

@@ -41,6 +41,7 @@ fn pre_sql_takes_effect_with_the_new_rows() {
         for (pre_sql, left, guarantee) in [
             ("", "new2 new3 new4 old1 old2 old3", "atomic"),
             ("TRUNCATE TABLE @table", "new2 new3 new4", "atomic"),
+            ("ALTER TABLE t DELETE WHERE 1 = 1", "new2 new3 new4", "atomic"),
             (&two, "new2 new3 new4 old3", "atomic"),
         ] {
             let database = Database::on(server, DAYS);

@@ -32,13 +32,15 @@ pub trait UpsertTarget: Sync {
         old: u64,
         json: &str,
     ) -> Result<bool> {
+        // It is a reserved word in T-SQL.
+        let column = session.database().dialect().identifier("checkpoint");
         let sql = match old {
             0 => format!(
-                "INSERT INTO {table} (target_id, source_id, revision, checkpoint) \
+                "INSERT INTO {table} (target_id, source_id, revision, {column}) \
                  VALUES ({target}, {source}, 1, {json})"
             ),
             _ => format!(
-                "UPDATE {table} SET revision = revision + 1, checkpoint = {json} \
+                "UPDATE {table} SET revision = revision + 1, {column} = {json} \
                  WHERE target_id = {target} AND source_id = {source} AND revision = {old}"
             ),
         };

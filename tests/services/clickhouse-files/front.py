@@ -79,6 +79,10 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
+class Server(ThreadingHTTPServer):
+    request_queue_size = 64
+
+
 # The engine lives as long as one connection does.
-with connect(), ThreadingHTTPServer(("127.0.0.1", PORT), Handler) as server:
+with connect(), Server(("127.0.0.1", PORT), Handler) as server:
     server.serve_forever()

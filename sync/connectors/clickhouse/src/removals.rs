@@ -17,7 +17,7 @@ impl Removal {
     pub(crate) fn read(sql: &str, target: &Name, current_database: &str) -> Option<Self> {
         let tokens: Vec<_> = CLICKHOUSE.code(sql).collect();
         let mut rest = &tokens[..];
-        let is_truncate = eat(&mut rest, &["truncate"]);
+        let is_whole = eat(&mut rest, &["truncate"]) || eat(&mut rest, &["delete", "from"]);
         eat(&mut rest, &["alter"]);
         eat(&mut rest, &["table"]);
         eat(&mut rest, &["if", "exists"]);
@@ -26,9 +26,10 @@ impl Removal {
         if Name::new(&sql[name[0].start..name.last()?.end()], current_database) != *target {
             return None;
         }
-        if is_truncate {
-            eat(&mut rest, &["sync"]);
-            return rest.is_empty().then_some(Self::All);
+        if is_whole || eat(&mut rest, &["delete"]) {
+            let end: String = rest.iter().map(|token| token.text.to_lowercase()).collect();
+            let no_conditions = ["", "sync", "where1", "where1=1", "wheretrue"];
+            return no_conditions.contains(&end.as_str()).then_some(Self::All);
         }
         let is_drop = eat(&mut rest, &["drop", "partition"]);
         if !is_drop || rest.iter().any(|token| token.is_any(&["drop", "delete", "settings"])) {
@@ -63,8 +64,9 @@ mod tests {
             ("alter table t drop partition ('a', 1)", partition("('a', 1)")),
             ("alter table t drop partition id '7' -- old", partition("id '7'")),
             ("alter table t drop partition 1, drop partition 2", None),
-            ("alter table t delete where 1", None),
-            ("delete from t", None),
+            ("alter table t delete where 1 = 1", Some(Removal::All)),
+            ("delete from t", Some(Removal::All)),
+            ("delete from t where 1 = 1 and a", None),
         ] {
             assert_eq!(Removal::read(sql, &Name::new("t", "shop"), "shop"), removal, "{sql}");
         }
