@@ -9,7 +9,7 @@ use serde_json::json;
 use super::lists::{read_changes, to_dated_files};
 use super::{by_log, mirror};
 use crate::databases::{Database, Kind};
-use crate::incremental::fixture::{harass, pause};
+use crate::incremental::fixture::{Job, harass, pause};
 
 const SEED: u64 = 20_240_307;
 const TABLES: usize = 20;
@@ -123,6 +123,34 @@ fn script(kind: Kind, names: &[String], rng: &mut Rng) -> String {
     script
 }
 
+/// Text files do not name their columns, and only `id` and `v` are in the same place in all.
+fn replay(job: &Job, table: &str) -> BTreeMap<u32, u64> {
+    // A copy may be ahead of the log, so the changes are also followed on their own.
+    let (mut rows, mut logged) = (BTreeMap::new(), BTreeMap::new());
+    for (_, fields) in read_changes(job, table) {
+        let [id, v, .., operation, _, _] = &fields[..] else { panic!("{fields:?}") };
+        if operation == "truncate" {
+            (rows, logged) = Default::default();
+            continue;
+        }
+        let (id, v): (u32, u64) = (id.parse().unwrap(), v.parse().unwrap());
+        let (before, after) = match &**operation {
+            "insert" | "read" => (None, Some(v)),
+            "update" => (Some(v - 1), Some(v)),
+            _ => (Some(v), None),
+        };
+        if operation != "read" {
+            let known = logged.insert(id, after);
+            assert_eq!(known.unwrap_or(before), before, "lost or repeated in {table}: {fields:?}");
+        }
+        match after {
+            Some(v) => rows.insert(id, v),
+            None => rows.remove(&id),
+        };
+    }
+    rows
+}
+
 fn every_target_equals_its_source(kind: Kind, target: Kind) {
     let (names, mut rng): (Vec<_>, _) =
         ((0..TABLES).map(|at| format!("t{at}")).collect(), Rng::with_seed(SEED));
@@ -150,18 +178,8 @@ fn every_target_equals_its_source(kind: Kind, target: Kind) {
 
     for name in &names {
         super::assert_mirrored(&source, &target, name);
-        // Text files do not name their columns, and only the first two are the same in all.
-        let (mut replayed, mut last) = (BTreeMap::new(), String::new());
-        for (_, fields) in read_changes(&jobs[1], name) {
-            let [id, v, .., operation, _, position] = &fields[..] else { panic!("{fields:?}") };
-            assert_ne!(std::mem::replace(&mut last, position.clone()), *position);
-            match (&**operation, id.parse::<u32>()) {
-                ("truncate", _) => replayed.clear(),
-                ("delete", id) => drop(replayed.remove(&id.unwrap())),
-                (_, id) => drop(replayed.insert(id.unwrap(), v.clone())),
-            }
-        }
-        let replayed: Vec<_> = replayed.iter().map(|(id, v)| format!("{id}\t{v}")).collect();
+        let replayed: Vec<_> =
+            replay(&jobs[1], name).iter().map(|(id, v)| format!("{id}\t{v}")).collect();
         assert_eq!(
             replayed.join("\n"),
             source.sql(&format!("SELECT id, v FROM {name} ORDER BY id")),

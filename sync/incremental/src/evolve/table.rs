@@ -223,7 +223,10 @@ impl<'a> TableEvolution<'a> {
         (is_first, is_in_key): (bool, bool),
     ) -> Result<()> {
         let (target, database) = (&self.columns[at], self.targets.config.database());
-        let may_be_null = change.is_rewritten || !change.now.is_required;
+        // The catalog cannot promise that a date or a computed value is never read as NULL.
+        let is_unsure = stored.declared.is_none() || stored.field.data_type().is_temporal();
+        let may_be_null =
+            change.is_rewritten || !(change.now.is_required || (is_first && is_unsure));
         let relaxes = may_be_null && !target.is_nullable && !is_in_key;
         if !is_first || widen::is_same_kind(target, stored) {
             match widen::fit(target, stored, (change.is_rewritten, is_in_key), database)? {

@@ -122,7 +122,7 @@ fn outputs(
     Description { shape, money, .. }: &Description,
     money_scale: usize,
 ) -> Result<Vec<Output>> {
-    let changed = || Error::transient(message!("wal-columns-changed-meanwhile"));
+    let changed = || Error::fatal(message!("wal-columns-changed-meanwhile"));
     let (mut fields, mut outputs) = (followed.schema.fields().iter(), Vec::new());
     for &item in &followed.columns {
         for _ in 0..if item == "*" { shape.columns.len() } else { 1 } {
