@@ -12,6 +12,7 @@ mod respelling;
 mod scan;
 mod server_text;
 mod table;
+mod target_sum;
 
 use std::collections::BTreeMap;
 

@@ -12,6 +12,7 @@ use super::fingerprint::Fingerprinter;
 use super::queries::{Queries, Sides};
 use super::ranges::{RANGES, Ranges};
 use super::scan::{Action, Change, Keys, Scan};
+use super::target_sum::TargetSum;
 use super::{Comparison, Mismatch, Verifier, VerifyMode, VerifyRequest};
 
 /// The keys that are kept in memory. For more, the sides are read again.
@@ -24,7 +25,7 @@ pub(super) struct TableVerifier<'a> {
     /// One for each entry of `connection`.
     sources: &'a mut [Session],
     channel: &'a mut DirectChannel,
-    fingerprinter: Fingerprinter,
+    fingerprinter: Arc<Fingerprinter>,
     /// The target is read on one session and changed on another.
     target: Session,
     connection: SharedSession,
@@ -50,7 +51,7 @@ impl<'a> TableVerifier<'a> {
             Sides { config, listed, table: &table, target: &mut target, shards, sources, job };
         let queries = sides.queries(request).await?;
         let fingerprinter =
-            Fingerprinter::new(&table, &queries, job.formats(), &mut target).await?;
+            Arc::new(Fingerprinter::new(&table, &queries, job.formats(), &mut target).await?);
         if let Some(filter) = request.target_filter.as_deref().or(shards[0].filter.as_deref()) {
             let source = (filter, &shards[0].schema);
             config.check_filter_dates(source, &table.name, &mut target, job).await?;
@@ -69,8 +70,9 @@ impl<'a> TableVerifier<'a> {
     }
 
     pub(super) async fn compare(mut self, mode: VerifyMode, totals: &mut Comparison) -> Result<()> {
-        // The target comes first, so that a row which arrives meanwhile is never taken for extra.
-        let target = self.sum_target().await?;
+        let (query, job) = (&self.queries.target, self.channel.context());
+        let summing =
+            TargetSum::start(query, self.target, Arc::clone(&self.fingerprinter), job).await?;
         let (mut source, mut written) = (Ranges::new()?, Ranges::new()?);
         let (left_before, repaired_before) = (totals.left, totals.repaired);
         let (options, action) = (self.verifier.shards.tables.options(), Action::Sum(&mut source));
@@ -78,6 +80,8 @@ impl<'a> TableVerifier<'a> {
         for (shard, query) in self.shards.iter().zip(&self.queries.source) {
             scan.read(query, options, &mut self.sources[shard.entry]).await?;
         }
+        let (target, session) = summing.finish().await?;
+        self.target = session;
         totals.source_rows += source.rows();
         totals.target_rows += target.rows();
 
@@ -111,18 +115,13 @@ impl<'a> TableVerifier<'a> {
         Ok(())
     }
 
-    async fn sum_target(&mut self) -> Result<Ranges> {
-        let mut ranges = Ranges::new()?;
-        let mut scan =
-            Scan::new(&self.fingerprinter, self.channel, Side::Writer, Action::Sum(&mut ranges));
-        scan.read(&self.queries.target, &ReadOptions::default(), &mut self.target).await?;
-        Ok(ranges)
-    }
-
     /// Reads the target again. A trigger, or a fault of ours, may have stored something other than
     /// was written, and an index that we cannot search may have pushed out a row that was right.
     async fn count_left(&mut self, source: &Ranges, written: &Ranges) -> Result<u64> {
-        let (target, mut left) = (self.sum_target().await?, 0);
+        let (mut target, mut left) = (Ranges::new()?, 0);
+        let mut scan =
+            Scan::new(&self.fingerprinter, self.channel, Side::Writer, Action::Sum(&mut target));
+        scan.read(&self.queries.target, &ReadOptions::default(), &mut self.target).await?;
         for range in 0..RANGES {
             for (side, wanted) in [(source, Mismatch::Missing), (written, Mismatch::Different)] {
                 side.compare(&target, range, |kind, _| left += u64::from(kind == wanted))?;
