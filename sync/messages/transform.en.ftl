@@ -2,8 +2,6 @@
 
 transform-unknown = there is no transformer named { $name }
     .remedy = Available: { $available }
-transform-groovy = dx_groovy needs a JVM, and dagferry has none
-    .remedy = Rewrite the code for dx_script, which runs Rhai: see docs/transformers.md
 transform-bad-paras = must be a list of { $count } values, such as { $example }
     .explain = docs/transformers.md says what each value in `paras` means.
 transform-no-such-column = `columnIndex` is { $index }, and the rows have { $count } { $count ->

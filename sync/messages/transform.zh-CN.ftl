@@ -2,8 +2,6 @@
 
 transform-unknown = 没有名为 { $name } 的转换器
     .remedy = 可用：{ $available }
-transform-groovy = dx_groovy 需要 JVM，而 dagferry 没有 JVM
-    .remedy = 请改写为运行 Rhai 的 dx_script，参见 docs/transformers.md
 transform-bad-paras = 必须是含 { $count } 个值的列表，如 { $example }
     .explain = `paras` 中每个值的含义见 docs/transformers.md。
 transform-no-such-column = `columnIndex` 为 { $index }，而每行只有 { $count } 列

@@ -89,7 +89,13 @@ fn pieces<'a>(text: &'a str, data: &[Range<usize>]) -> Vec<(&'a str, bool)> {
 pub(super) fn escape_all(file: &mut JobFile<'_>, plugins: &Plugins) -> Dialects {
     let mut of_writer = Dialects::default();
     file.for_each_section(|role, mut section| {
-        if role == "transformer" {
+        if role == "transformer" && !section.is_list() {
+            #[cfg(feature = "groovy")]
+            if section.keys().iter().any(|(_, value)| value.map(str::trim) == Some("dx_groovy")) {
+                section.keep_own_variables("code", is_groovy_expression);
+                let keys = ["code", "extraPackage"];
+                section.escape_data(&keys, |_, text, data| escape_groovy(text, data));
+            }
             section.escape_data(&["code"], |_, text, data| escape_script(text, data));
         } else if role == "reader" || role == "writer" {
             let dialects = Dialects::of(&section, plugins);
@@ -127,13 +133,44 @@ fn escape_script(text: &str, data: &[Range<usize>]) -> Result<Escaped> {
                 '"' | '\\' | '\n' | '\r' => character.escape_default().to_string(),
                 _ => character.to_string(),
             }));
-        } else if piece.parse::<f64>().is_ok() || piece.parse::<bool>().is_ok() {
+        } else if is_literal(piece) {
             code.push_str(piece);
         } else {
             return Err(Error::bad_job(message!("syncjob-data-in-script")));
         }
     }
     Ok(Escaped { text: code, changed_values: Vec::new() })
+}
+
+/// Whether `${inside}` calls something, or starts with a name that the code also uses elsewhere.
+#[cfg(feature = "groovy")]
+fn is_groovy_expression(code: &str, inside: &str) -> bool {
+    let is_boundary = |it: char| !it.is_alphanumeric() && it != '_';
+    let name = inside.split(is_boundary).next().unwrap_or_default();
+    let outside = code.replace(&format!("${{{name}"), "");
+    inside.contains(['(', '[', ' '])
+        || name == "it"
+        || outside.split(is_boundary).any(|it| it == name)
+}
+
+/// Groovy, in which data is text inside quotes, and must be a number anywhere else.
+#[cfg(feature = "groovy")]
+fn escape_groovy(text: &str, data: &[Range<usize>]) -> Result<Escaped> {
+    let mut code = String::new();
+    for (piece, is_data) in pieces(text, data) {
+        if is_data && dagferry_groovy::ends_in_string(&code) {
+            code.extend(piece.encode_utf16().map(|unit| format!("\\u{unit:04x}")));
+        } else if !is_data || is_literal(piece) {
+            code.push_str(piece);
+        } else {
+            return Err(Error::bad_job(message!("syncjob-data-in-script")));
+        }
+    }
+    Ok(Escaped { text: code, changed_values: Vec::new() })
+}
+
+fn is_literal(text: &str) -> bool {
+    text.parse::<f64>().is_ok_and(f64::is_finite) || text.parse::<bool>().is_ok()
 }
 
 fn is_harmless(character: char) -> bool {

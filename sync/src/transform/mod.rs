@@ -2,6 +2,10 @@
 
 mod edit;
 mod filter;
+#[cfg(feature = "groovy")]
+mod groovy;
+#[cfg(any(feature = "groovy", feature = "script"))]
+mod rows;
 #[cfg(feature = "script")]
 mod script;
 
@@ -21,12 +25,17 @@ const BUILT_IN: &[(&str, Configure)] = &[
     ("dx_pad", Edit::pad),
     ("dx_digest", Edit::digest),
     ("dx_filter", Filter::configure),
+    #[cfg(feature = "groovy")]
+    ("dx_groovy", groovy::configure),
     #[cfg(feature = "script")]
     ("dx_script", script::Script::configure),
 ];
 
-/// For a build in which `dx_script` is not among [`BUILT_IN`].
-const SCRIPT: LeftOut = LeftOut { feature: "script", names: "dx_script" };
+/// For a build in which these are not among [`BUILT_IN`].
+const OPTIONAL: [LeftOut; 2] = [
+    LeftOut { feature: "groovy", names: "dx_groovy" },
+    LeftOut { feature: "script", names: "dx_script" },
+];
 
 trait Transformer: Send + Sync {
     /// Rows that are missing from the result were filtered, unless they were reported dirty.
@@ -49,7 +58,7 @@ impl Transformers {
         let steps: Vec<_> = steps.into_iter().collect::<Option<_>>()?;
         let edits = steps.iter().zip(&items).filter(|((name, _), _)| *name != "dx_filter");
         let changed = edits.map(|((name, _), item)| match *name {
-            "dx_script" => None,
+            "dx_groovy" | "dx_script" => None,
             _ => item.get("parameter").get("columnIndex").integer(),
         });
         Some(Self { changed: changed.collect(), steps })
@@ -90,9 +99,8 @@ fn configure_one(item: &Param<'_>) -> Option<(&'static str, Box<dyn Transformer>
         return Some((name, configure(&parameter.renamed(name))?));
     }
     let names = || BUILT_IN.iter().map(|(name, _)| *name);
-    let message = match SCRIPT.explain(&wanted) {
+    let message = match OPTIONAL.iter().find_map(|it| it.explain(&wanted)) {
         Some(left_out) => left_out,
-        None if wanted == "dx_groovy" => message!("transform-groovy"),
         None => {
             let (name, available) = (format!("{wanted:?}"), Message::list(names()));
             message!("transform-unknown", name, available)

@@ -2,13 +2,10 @@
 
 mod columns;
 
-use std::sync::OnceLock;
-
-use arrow_array::RecordBatch;
-use arrow_schema::SchemaRef;
-use dagferry_base::{Message, message};
-use dagferry_sync_core::batch::{with_fields, without};
-use dagferry_sync_core::value::{Cells, JobZone, Rejected, Scalar, format_offset};
+use arrow_array::{ArrayRef, RecordBatch};
+use arrow_schema::Field;
+use dagferry_base::message;
+use dagferry_sync_core::value::{Cells, JobZone, Scalar, format_offset};
 use dagferry_sync_core::{Context, Error, Param, Result};
 use rhai::packages::{Package, StandardPackage};
 use rhai::{AST, Array, Dynamic, Engine, EvalAltResult, Scope};
@@ -16,29 +13,19 @@ use rhai::{AST, Array, Dynamic, Engine, EvalAltResult, Scope};
 use self::columns::{ColumnTypes, Edits, ScriptColumn};
 use super::Transformer;
 use super::edit::Algorithm;
+use super::rows::{
+    Failure, Interpreter, MAX_CALL_DEPTH, MAX_ITEMS, MAX_MAP_ENTRIES, MAX_OPERATIONS_PER_ROW,
+    MAX_TEXT_BYTES, Ran, RowByRow,
+};
 
 const RECORD: &str = "record";
 
-const MAX_OPERATIONS_PER_ROW: u64 = 1_000_000;
-const MAX_TEXT_BYTES: usize = 16 << 20;
-/// Rhai counts a blob's bytes as items.
-const MAX_ITEMS: usize = 2 << 20;
-const MAX_MAP_ENTRIES: usize = 10_000;
-const MAX_CALL_DEPTH: usize = 16;
 const MAX_EXPRESSION_DEPTH: usize = 64;
 
 pub(super) struct Script {
     engine: Engine,
     code: AST,
     types: ColumnTypes,
-    /// The number of columns in the first row that the script gave.
-    width: OnceLock<usize>,
-}
-
-enum Failure {
-    /// The row is dirty.
-    Row(Message),
-    Job(Error),
 }
 
 impl From<Box<EvalAltResult>> for Failure {
@@ -60,11 +47,11 @@ impl Script {
         let code = engine.compile_with_scope(&scope, text.join("\n"));
         let code =
             code.map_err(|error| lines.fault(message!("transform-script-syntax", error))).ok()?;
-        Some(Box::new(Self { engine, code, types, width: OnceLock::new() }))
+        Some(Box::new(RowByRow::new(Self { engine, code, types })))
     }
 
     /// The row as the script leaves it, or `None` if the script drops it.
-    fn run(&self, record: Array) -> Result<Option<Array>, Failure> {
+    fn run(&self, record: Array) -> Ran<Dynamic> {
         let mut scope = Scope::new();
         scope.push(RECORD, record);
         let result: Dynamic = self.engine.eval_ast_with_scope(&mut scope, &self.code)?;
@@ -114,60 +101,44 @@ fn sandbox() -> Engine {
     engine
 }
 
-impl Transformer for Script {
-    fn apply(&self, batch: RecordBatch, context: &Context) -> Result<RecordBatch> {
+impl Interpreter for Script {
+    const NAME: &str = "dx_script";
+    type Value = Dynamic;
+
+    fn runner<'a>(
+        &'a self,
+        batch: &'a RecordBatch,
+        context: &'a Context,
+    ) -> impl Fn(usize) -> Ran<Dynamic> {
         let cells: Vec<_> = batch.columns().iter().map(|column| Cells::new(column)).collect();
         let zone = &context.formats().zone;
-        let mut edits = vec![Edits::default(); cells.len()];
-        let (mut records, mut dropped, mut rejected) =
-            (Vec::<Array>::new(), Vec::new(), Vec::new());
-        for row in 0..batch.num_rows() {
-            context.check_cancelled()?;
-            let given: Array = cells
-                .iter()
-                .map(|cells| cells.get(row).map_or(Dynamic::UNIT, |it| to_script(it, zone)))
-                .collect();
-            let reason = match self.run(given.clone()) {
-                Ok(None) => {
-                    dropped.push(row);
-                    continue;
-                }
-                Ok(Some(record)) if *self.width.get_or_init(|| record.len()) == record.len() => {
-                    for ((edits, before), after) in edits.iter_mut().zip(&given).zip(&record) {
-                        let is_same = is_same(before, after);
-                        edits.changed_some |= !is_same;
-                        edits.kept_some |= is_same && !before.is_unit();
-                    }
-                    records.push(record);
-                    continue;
-                }
-                Ok(Some(_)) => message!("transform-script-width-changed"),
-                Err(Failure::Row(reason)) => reason,
-                Err(Failure::Job(error)) => return Err(error),
-            };
-            rejected.push(Rejected { row, reason: reason.at("dx_script") });
-        }
-        dropped.extend(context.report_rejected(&batch, rejected)?);
-
-        let kept = without(&batch, &dropped)?;
-        let Some(width) = records.first().map(Vec::len) else { return Ok(kept) };
-        let columns = (0..width).map(|index| {
-            let field = kept.schema_ref().fields().get(index).map(AsRef::as_ref);
-            let input = field.zip(kept.columns().get(index));
-            let edits = edits.get(index).copied().unwrap_or_default();
-            self.types.build(&ScriptColumn { index, records: &records, input, edits }, context)
-        });
-        let (fields, columns) = columns.collect::<Result<(Vec<_>, Vec<_>)>>()?;
-        with_fields(fields, records.len(), columns)
+        move |row| self.run(cells.iter().map(|cells| to_script(cells.get(row), zone)).collect())
     }
 
-    fn schema_after(&self, _: SchemaRef) -> Option<SchemaRef> {
-        None
+    fn column(
+        &self,
+        index: usize,
+        records: &[Array],
+        kept: &RecordBatch,
+        context: &Context,
+    ) -> Result<(Field, ArrayRef)> {
+        let field = kept.schema_ref().fields().get(index).map(AsRef::as_ref);
+        let (input, mut edits) = (field.zip(kept.columns().get(index)), Edits::default());
+        if let Some(cells) = input.map(|(_, array)| Cells::new(array)) {
+            for (row, record) in records.iter().enumerate() {
+                let before = to_script(cells.get(row), &context.formats().zone);
+                let is_same = is_same(&before, &record[index]);
+                edits.changed_some |= !is_same;
+                edits.kept_some |= is_same && !before.is_unit();
+            }
+        }
+        self.types.build(&ScriptColumn { index, records, input, edits }, context)
     }
 }
 
 /// What Rhai cannot hold exactly, such as a decimal or a date, becomes its text.
-fn to_script(value: Scalar<'_>, zone: &JobZone) -> Dynamic {
+fn to_script(value: Option<Scalar<'_>>, zone: &JobZone) -> Dynamic {
+    let Some(value) = value else { return Dynamic::UNIT };
     match value {
         Scalar::Boolean(value) => value.into(),
         Scalar::Signed(value) => value.into(),

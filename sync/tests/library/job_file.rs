@@ -134,7 +134,7 @@ fn every_fault_and_unknown_key_is_reported_at_once() {
         (7, "jobfile-unknown-encoding"),
         (8, "jobfile-missing-key"),
         (9, "jobfile-not-a-choice"),
-        (10, "transform-groovy"),
+        (10, "groovy-no-return"),
         (11, "syncjob-several-contents"),
     ];
     assert_eq!(codes(&findings.errors), expected);

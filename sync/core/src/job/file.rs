@@ -68,11 +68,6 @@ impl<'a> JobFile<'a> {
             }
         };
         recorder.add_secrets(secrets::secrets_in(&root));
-        for used in root.all_references() {
-            if used.resolution == Resolution::Undefined {
-                recorder.record_undefined(used);
-            }
-        }
         Ok(Self { root, recorder })
     }
 
@@ -84,6 +79,11 @@ impl<'a> JobFile<'a> {
 
     /// Lets `read` take what it needs from the root, and warns of the keys that it left.
     pub fn configure<T>(self, read: impl FnOnce(&Param<'_>) -> Option<T>) -> (Option<T>, Findings) {
+        for used in self.root.all_references() {
+            if used.resolution == Resolution::Undefined {
+                self.recorder.record_undefined(used);
+            }
+        }
         let root = Param::root(&self.recorder, &self.root);
         let formats = settings::formats(&root.get("common").get("column"));
         self.recorder.formats.get_or_init(|| formats);
@@ -118,6 +118,23 @@ impl Section<'_> {
             _ => keys.push((key, None)),
         });
         keys
+    }
+
+    pub fn is_list(&self) -> bool {
+        matches!(self.node.value, Value::List(_))
+    }
+
+    /// Code under `key` may have a `${...}` of its own, which is no undefined variable. `is_own` is
+    /// given the code, and what stands between the braces.
+    pub fn keep_own_variables(&mut self, key: &str, is_own: impl Fn(&str, &str) -> bool) {
+        self.node.walk_mut("", &mut |found, node| {
+            let (Value::Scalar(code), true) = (&node.value, found == key) else { return };
+            for used in &mut node.references {
+                if used.resolution == Resolution::Undefined && is_own(code, &used.name) {
+                    used.resolution = Resolution::LeftAsText;
+                }
+            }
+        });
     }
 
     /// Rewrites each text that holds data and stands under one of `keys`. `escape` is given the

@@ -287,6 +287,14 @@ impl<'a> Param<'a> {
         }
     }
 
+    /// A fault of a value that DataX's `plugin` may take, so that the shim can hand the job over.
+    pub fn needs_datax(&self, plugin: &str, message: impl IntoMessage) {
+        if !self.node.is_some_and(Node::lacks_a_variable) {
+            self.recorder.add_missing_plugin(plugin.to_owned());
+        }
+        self.fault(message);
+    }
+
     /// Makes the paths in messages start here, with this name.
     pub fn renamed(self, name: &str) -> Self {
         Self { path: name.to_owned(), ..self }

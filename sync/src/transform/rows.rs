@@ -1,0 +1,97 @@
+//! The loop and the limits of the transformers that run a user's code on each row.
+
+use std::sync::OnceLock;
+
+use arrow_array::{ArrayRef, RecordBatch};
+use arrow_schema::{Field, SchemaRef};
+use dagferry_base::{Message, message};
+use dagferry_sync_core::batch::{with_fields, without};
+use dagferry_sync_core::value::Rejected;
+use dagferry_sync_core::{Context, Error, Result};
+
+use super::Transformer;
+
+pub(super) const MAX_OPERATIONS_PER_ROW: u64 = 1_000_000;
+pub(super) const MAX_TEXT_BYTES: usize = 16 << 20;
+/// Rhai counts a blob's bytes as items.
+pub(super) const MAX_ITEMS: usize = 2 << 20;
+pub(super) const MAX_MAP_ENTRIES: usize = 10_000;
+pub(super) const MAX_CALL_DEPTH: usize = 16;
+
+/// The row as the code leaves it, or `None` if the code drops it.
+pub(super) type Ran<T> = Result<Option<Vec<T>>, Failure>;
+
+pub(super) enum Failure {
+    /// The row is dirty.
+    Row(Message),
+    Job(Error),
+}
+
+pub(super) trait Interpreter: Send + Sync {
+    const NAME: &str;
+    type Value;
+
+    /// Gives a function that runs the code on a row of this batch.
+    fn runner<'a>(
+        &'a self,
+        batch: &'a RecordBatch,
+        context: &'a Context,
+    ) -> impl Fn(usize) -> Ran<Self::Value>;
+
+    /// One column of the result. `kept` holds the rows from which `records` were made.
+    fn column(
+        &self,
+        index: usize,
+        records: &[Vec<Self::Value>],
+        kept: &RecordBatch,
+        context: &Context,
+    ) -> Result<(Field, ArrayRef)>;
+}
+
+pub(super) struct RowByRow<I> {
+    interpreter: I,
+    /// The number of columns in the first row that the code gave.
+    width: OnceLock<usize>,
+}
+
+impl<I> RowByRow<I> {
+    pub(super) fn new(interpreter: I) -> Self {
+        Self { interpreter, width: OnceLock::new() }
+    }
+}
+
+impl<I: Interpreter> Transformer for RowByRow<I> {
+    fn apply(&self, batch: RecordBatch, context: &Context) -> Result<RecordBatch> {
+        let run = self.interpreter.runner(&batch, context);
+        let (mut records, mut dropped, mut rejected) = (Vec::new(), Vec::new(), Vec::new());
+        for row in 0..batch.num_rows() {
+            context.check_cancelled()?;
+            let reason = match run(row) {
+                Ok(None) => {
+                    dropped.push(row);
+                    continue;
+                }
+                Ok(Some(record)) if *self.width.get_or_init(|| record.len()) == record.len() => {
+                    records.push(record);
+                    continue;
+                }
+                Ok(Some(_)) => message!("transform-script-width-changed"),
+                Err(Failure::Row(reason)) => reason,
+                Err(Failure::Job(error)) => return Err(error),
+            };
+            rejected.push(Rejected { row, reason: reason.at(I::NAME) });
+        }
+        dropped.extend(context.report_rejected(&batch, rejected)?);
+
+        let kept = without(&batch, &dropped)?;
+        let Some(width) = records.first().map(Vec::len) else { return Ok(kept) };
+        let columns =
+            (0..width).map(|index| self.interpreter.column(index, &records, &kept, context));
+        let (fields, columns) = columns.collect::<Result<(Vec<_>, Vec<_>)>>()?;
+        with_fields(fields, records.len(), columns)
+    }
+
+    fn schema_after(&self, _: SchemaRef) -> Option<SchemaRef> {
+        None
+    }
+}
