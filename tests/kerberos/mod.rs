@@ -1,1 +1,5 @@
-//! The kerberos suite.
+//! HDFS and Hive behind Kerberos, TLS, HTTP and ZooKeeper, judged by their Java clients.
+
+mod hdfs;
+mod hive;
+mod testbed;

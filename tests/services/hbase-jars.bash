@@ -4,7 +4,7 @@
 PLUGINS=$CACHE/trino/opt/trino-server/plugin
 JARS=$(printf '%s:' "$PLUGINS"/phoenix5/{trino-phoenix5-patched-434,reload4j-1.2.25}.jar)
 JAVA=("$CACHE/trino/bin/java" -XX:+UseSerialGC -XX:-UsePerfData -Djava.net.preferIPv4Stack=true -Dfile.encoding=UTF-8
-  --add-opens=java.base/{java.{nio,lang,lang.reflect,util,util.concurrent},sun.nio.ch,jdk.internal.{ref,misc}}=ALL-UNNAMED)
+  --add-opens=java.base/{java.{nio,lang,lang.reflect,util,util.concurrent},sun.nio.ch,jdk.internal.{ref,misc}}"=ALL-UNNAMED")
 # A test ends before optimised code would pay off.
 is_durable || JAVA+=(-XX:TieredStopAtLevel=1 -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote)
 

@@ -26,12 +26,24 @@ pub struct Keytab {
 }
 
 impl Keytab {
-    /// Of a file that it cannot read, the library only says that it has no key.
-    pub fn check(&self) -> Result<()> {
-        File::open(&self.path).map(drop).map_err(|error| {
-            let (path, cause) = (self.path.display(), error.to_message());
+    /// Fails unless the file has a key of the principal.
+    pub fn check(&self, service: &str) -> Result<()> {
+        let session = gssapi::Session::new(&self.principal, PRINCIPAL_NAME);
+        let _tickets = lock(&TICKETS);
+        self.lend(&mut session.map_err(|it| login_error(service, it))?, service)
+    }
+
+    fn lend(&self, session: &mut gssapi::Session, service: &str) -> Result<()> {
+        let Self { principal, path } = self;
+        // Of a file that it cannot read, the library only says that it has no key.
+        File::open(path).map_err(|error| {
+            let (path, cause) = (path.display(), error.to_message());
             Error::bad_job(message!("hadoop-keytab-unreadable", path, cause))
-        })
+        })?;
+        let cache = format!("MEMORY:dagferry {principal} {}", path.display());
+        let file = [b"FILE:", path.as_os_str().as_bytes()].concat();
+        let [file, cache] = [file, cache.into()].map(|it| CString::new(it).unwrap_or_default());
+        session.use_keytab(principal, &file, &cache).map_err(|it| login_error(service, it))
     }
 }
 
@@ -59,15 +71,11 @@ impl Context {
             _ => (service.principal.to_owned(), PRINCIPAL_NAME),
         };
         let service = service.principal.replace("_HOST", service.host);
-        let failed = |failure| login_error(&service, failure);
-        let mut session = gssapi::Session::new(&name, name_type).map_err(failed)?;
+        let session = gssapi::Session::new(&name, name_type);
+        let mut session = session.map_err(|it| login_error(&service, it))?;
         let _tickets = lock(&TICKETS);
-        if let Some(keytab @ Keytab { principal, path }) = keytab {
-            keytab.check()?;
-            let cache = format!("MEMORY:dagferry {principal} {}", path.display());
-            let file = [b"FILE:", path.as_os_str().as_bytes()].concat();
-            let [file, cache] = [file, cache.into()].map(|it| CString::new(it).unwrap_or_default());
-            session.use_keytab(principal, &file, &cache).map_err(failed)?;
+        if let Some(keytab) = keytab {
+            keytab.lend(&mut session, &service)?;
         }
         let mut context = Self { session, service, is_established: false };
         let token = context.step(&[])?;

@@ -57,7 +57,8 @@ impl NativeHdfs {
             .with_config(self.cluster.settings.0.clone())
             .with_io_runtime(Handle::current());
         if let Some(keytab @ Keytab { principal, path }) = &self.keytab {
-            keytab.check().map_err(login_error)?;
+            // The library would not say what is wrong with it.
+            keytab.check("HDFS").map_err(login_error)?;
             builder = builder
                 .with_kerberos_principal(principal)
                 .with_kerberos_keytab(path.to_string_lossy());
