@@ -1,9 +1,10 @@
-//! The conformance suite on HBase.
+//! The conformance suite on HBase and Phoenix.
 
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
+use super::phoenix::PhoenixTable;
 use super::testbed::{Table, written_columns};
 use crate::conformance::Capability::{self, *};
 use crate::conformance::{Fixture, Guarantee, Load, Row, TABLE, connectors};
@@ -11,8 +12,11 @@ use crate::ods::{columns, with};
 
 connectors! {
     hbase: reads "hbase11xreader", writes "hbase11xwriter" => Table::new(&["long:10"]);
+    phoenix: reads "hbase20xsqlreader", writes "hbase20xsqlwriter" => PhoenixTable::new(PHOENIX_COLUMNS);
 }
 
+const PHOENIX_COLUMNS: &str =
+    "id BIGINT PRIMARY KEY, note VARCHAR, amount DECIMAL(30,4), at_ TIMESTAMP";
 const CELLS: [&str; 3] = ["f:note", "f:amount", "f:at"];
 
 impl Table {
@@ -64,5 +68,45 @@ impl Fixture for Table {
             keys = with(keys, json!({"truncate": true, "commit": "batch"}));
         }
         self.parameter(with(keys, self.or_absent(table)))
+    }
+}
+
+impl Fixture for PhoenixTable {
+    fn guarantee(&self) -> Guarantee {
+        Guarantee::Idempotent
+    }
+
+    fn capabilities(&self) -> Vec<Capability> {
+        vec![SplitRead, Overlap, Upsert]
+    }
+
+    fn removes_old_rows(&self) -> bool {
+        false
+    }
+
+    fn insert(&self, rows: &[Row]) {
+        let quoted = |text: String| format!("'{}'", text.replace('\\', r"\\").replace('\'', "''"));
+        let values = rows.iter().map(Row::fields).map(|[id, note, amount, at]| {
+            let values = [id, note.map(quoted), amount, at.map(quoted)];
+            values.map(|value| value.unwrap_or("NULL".into())).join(", ")
+        });
+        self.upsert(values);
+    }
+
+    fn rows(&self) -> Vec<Row> {
+        self.select("phoenix", "*")
+            .into_iter()
+            .map(|it| Row::from_fields(it.try_into().unwrap()))
+            .collect()
+    }
+
+    fn reader(&self, table: &str) -> Value {
+        let table = if table == TABLE { &self.name } else { table };
+        self.parameter(json!({"table": table, "splitKey": "ID"}))
+    }
+
+    fn writer(&self, table: &str, _load: Load) -> Value {
+        let table = if table == TABLE { &self.name } else { table };
+        self.parameter(json!({"table": table, "column": ["ID", "NOTE", "AMOUNT", "AT_"]}))
     }
 }

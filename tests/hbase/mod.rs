@@ -1,6 +1,7 @@
-//! `hbase11xreader` and `hbase11xwriter` on real HBase, judged by its Java client.
+//! The plugins for HBase and Phoenix on the real servers, judged by their Java clients.
 
 pub(crate) mod conformance;
+mod phoenix;
 mod reading;
 mod regions;
 mod testbed;

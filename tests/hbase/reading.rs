@@ -136,9 +136,11 @@ fn a_scan_that_cannot_work_fails_the_job() {
     fails(json!({"column": columns("h:a string")}), "hbase-no-family");
     // Its name begins with the same letters as one that exists.
     fails(json!({"table": table.name[..10]}), "hbase-table-missing");
-    let elsewhere =
-        json!({"hbase.zookeeper.quorum": setting("ZOOKEEPER"), "zookeeper.znode.parent": "/other"});
-    fails(json!({"hbaseConfig": elsewhere.to_string()}), "hbase-not-in-zookeeper $parent=/other");
+    for (parent, code) in [("/other", "hbase-not-in-zookeeper"), ("/hbase094", "hbase-094-server")]
+    {
+        let config = json!({"hbase.zookeeper.quorum": setting("ZOOKEEPER"), "zookeeper.znode.parent": parent});
+        fails(json!({"hbaseConfig": config.to_string()}), code);
+    }
     table.ask("disable", json!(null));
     fails(json!({}), "hbase-table-disabled");
 }

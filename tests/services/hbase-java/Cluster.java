@@ -10,6 +10,9 @@ import org.apache.hadoop.hbase.client.ConnectionFactory;
 import org.apache.hadoop.hbase.master.HMaster;
 import org.apache.hadoop.hbase.regionserver.HRegionServer;
 import org.apache.hadoop.metrics2.lib.DefaultMetricsSystem;
+import org.apache.phoenix.shaded.org.apache.zookeeper.CreateMode;
+import org.apache.phoenix.shaded.org.apache.zookeeper.ZooDefs;
+import org.apache.phoenix.shaded.org.apache.zookeeper.ZooKeeper;
 import org.apache.phoenix.shaded.org.apache.zookeeper.server.ServerCnxnFactory;
 import org.apache.phoenix.shaded.org.apache.zookeeper.server.ZooKeeperServer;
 
@@ -26,10 +29,16 @@ public class Cluster {
 
   static void start(String folder, String zooKeeperPort, String judgePort) throws Exception {
     System.setProperty("zookeeper.forceSync", "no");
+    System.setProperty("sun.net.httpserver.nodelay", "true");
     File state = new File(folder, "zookeeper");
     ZooKeeperServer zooKeeper = new ZooKeeperServer(state, state, 500);
     zooKeeper.setMaxSessionTimeout(600_000);
     ServerCnxnFactory.createFactory(loopback(zooKeeperPort), 1000).startup(zooKeeper);
+    // The node by which HBase 0.94 can be told from later versions.
+    ZooKeeper client = new ZooKeeper("127.0.0.1:" + zooKeeperPort, 60_000, event -> {});
+    for (String node : List.of("/hbase094", "/hbase094/root-region-server")) {
+      client.create(node, new byte[0], ZooDefs.Ids.OPEN_ACL_UNSAFE, CreateMode.PERSISTENT);
+    }
 
     DefaultMetricsSystem.setMiniClusterMode(true);
     Configuration conf = configuration(folder, zooKeeperPort);
@@ -51,6 +60,13 @@ public class Cluster {
     Judge judge = new Judge(ConnectionFactory.createConnection(conf), servers);
     judge.admin.balancerSwitch(false, true);
     http.createContext("/hbase", judge);
+    // Phoenix creates its own tables when a test first uses it.
+    String phoenix = "jdbc:phoenix:127.0.0.1:" + zooKeeperPort;
+    Class.forName("org.apache.phoenix.jdbc.PhoenixDriver");
+    http.createContext("/phoenix", new PhoenixJudge(phoenix));
+    http.createContext("/avatica", new QueryServer(phoenix));
+    String queryServer = "http://127.0.0.1:" + judgePort + "/avatica";
+    http.createContext("/thin", new PhoenixJudge("jdbc:avatica:remote:serialization=PROTOBUF;url=" + queryServer));
     http.setExecutor(Executors.newCachedThreadPool());
     http.start();
     new File(folder, "ready").createNewFile();

@@ -1,7 +1,4 @@
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
-import com.sun.net.httpserver.HttpExchange;
-import com.sun.net.httpserver.HttpHandler;
 import java.io.IOException;
 import java.lang.reflect.Field;
 import java.util.ArrayList;
@@ -32,9 +29,7 @@ import org.apache.hbase.thirdparty.io.netty.channel.group.ChannelGroup;
  * The tests' way to HBase's own client. A question is a JSON array: a verb, a table, and arguments.
  * A value is spelt with its type, as in `long:5` or `string:five`.
  */
-class Judge implements HttpHandler {
-  static final ObjectMapper JSON = new ObjectMapper();
-
+class Judge extends JsonHandler {
   final Connection connection;
   final Admin admin;
   final List<HRegionServer> servers;
@@ -46,22 +41,10 @@ class Judge implements HttpHandler {
   }
 
   @Override
-  public void handle(HttpExchange exchange) throws IOException {
-    int status = 200;
-    Object answer;
-    try {
-      JsonNode question = JSON.readTree(exchange.getRequestBody());
-      answer = answer(question.get(0).asText(), TableName.valueOf(question.get(1).asText()), question.get(2));
-    } catch (Exception failure) {
-      status = 500;
-      answer = failure.toString();
-    }
-    exchange.sendResponseHeaders(status, 0);
-    JSON.writeValue(exchange.getResponseBody(), answer);
-    exchange.close();
-  }
-
-  Object answer(String verb, TableName table, JsonNode arguments) throws Exception {
+  Object answer(JsonNode question) throws Exception {
+    String verb = question.get(0).asText();
+    TableName table = TableName.valueOf(question.get(1).asText());
+    JsonNode arguments = question.get(2);
     switch (verb) {
       case "create" -> create(table, arguments);
       case "put" -> put(table, arguments);
