@@ -1,5 +1,33 @@
-//! MaxCompute.
+//! MaxCompute: tables are described by its REST API, and their rows travel through its tunnel.
 
-use dagferry_sync_core::Plugins;
+mod client;
+mod partition;
+mod reader;
+mod sql;
+mod table;
+mod types;
+mod wire;
+mod writer;
 
-pub fn register(_plugins: &mut Plugins) {}
+use dagferry_sync_core::{Plugin, Plugins};
+
+dagferry_base::catalog!("odps");
+
+const READER_TEMPLATE: &str = r#"{"odpsServer": "", "accessId": "", "accessKey": "", "project": "",
+    "table": "", "partition": [], "column": [], "packageAuthorizedProject": "", "splitMode": ""}"#;
+const WRITER_TEMPLATE: &str = r#"{"odpsServer": "", "tunnelServer": "", "accessId": "", "accessKey": "",
+    "project": "", "table": "", "partition": "", "column": [], "truncate": true}"#;
+
+pub fn register(plugins: &mut Plugins) {
+    plugins.add(client::SERVICE);
+    plugins.add_reader(Plugin {
+        name: "odpsreader",
+        template: READER_TEMPLATE,
+        configure: reader::configure,
+    });
+    plugins.add_writer(Plugin {
+        name: "odpswriter",
+        template: WRITER_TEMPLATE,
+        configure: writer::configure,
+    });
+}

@@ -1,0 +1,93 @@
+## Problems
+
+odps-bad-url = the address is not an http or https URL
+    .remedy = Copy the endpoint of the project's region from the MaxCompute console
+odps-bad-name = { $name } is not the name of a project or table
+    .remedy = Use letters, digits and underscores. Give the project in `project`, not in `table`
+odps-bad-answer = the answer is not one of MaxCompute: { $error }
+    .remedy = Check `odpsServer`, which usually ends in /api, and `tunnelServer`
+odps-login-refused = MaxCompute refused the login: { $detail }
+    .remedy = Check `accessId`, `accessKey`, the account's rights in the project, and this machine's clock
+odps-not-found = MaxCompute did not find it: { $detail }
+    .remedy = Check `project`, `table` and the region of `odpsServer`. A tunnel session lasts 24 hours
+odps-partition-missing = the partition does not exist: { $detail }
+    .explain = Another session may have dropped it while the job ran.
+odps-busy = MaxCompute is busy or has a fault: { $detail }
+    .remedy = If it goes on, lower `channel`, or raise `maxRetryTime` or the tunnel's quota
+odps-refused = MaxCompute refused the request: { $detail }
+    .explain = The server's own words say why.
+odps-sql-failed = the statement failed: { $detail }
+    .explain = The server's own words say why.
+odps-view = it is a view, and the tunnel moves only the rows of tables
+    .remedy = Copy the view into a table, for example in the reader's `preSql`
+odps-unsupported-type = the column { $column } has the type { $kind }, which is not supported
+    .remedy = Leave it out of `column`
+odps-no-such-column = there is no column { $column }
+    .remedy = The columns are { $columns }
+odps-repeated-column = `column` names { $column } twice
+    .remedy = List each column once
+odps-column-counts-differ = the reader's rows have { $given } columns, and the writer lists { $wanted }
+    .remedy = List as many on each side. The table's other columns get NULL
+odps-not-partitioned = the table has no partitions
+    .remedy = Leave `partition` out
+odps-partition-keys = `partition` must give a value for each of { $keys }
+    .remedy = Write it as pt=1,ds=2. A reader also takes pt=1,ds=*
+odps-bad-partition = { $partition } is not a partition
+    .remedy = Write it as pt=1,ds=2
+odps-bad-partition-value = { $value } cannot be the value of a partition
+    .remedy = Use 1 to 255 ASCII letters, digits, inner spaces and _ - . : $ # ! @. A run parameter can hold only a value, not a pattern or several levels
+odps-bad-partition-filter = cannot evaluate { $partition }: { $error }
+    .remedy = Write a pattern such as ds=202403*, or /*query*/ and a condition in SQLite's SQL
+odps-no-partition = no partition matches { $partition }
+    .remedy = Check `partition`. If the job may find nothing to read, set `successOnNoPartition`
+odps-some-partition-columns = `column` must name all partition columns or none, in agreement with `supportDynamicPartition`
+    .remedy = List them all to route rows by their values, or list none and set `partition`
+odps-partition-overruled = `partition` has no effect, because `column` names the partition columns
+    .remedy = Remove one of them
+odps-null-partition = a partition's value cannot be NULL
+    .remedy = Give such rows a value in the query
+odps-too-many-partitions = the rows belong to more than { $limit } partitions
+    .remedy = Check the order of `column`, or load the rows in several jobs
+odps-too-many-blocks = an upload takes at most { $limit } blocks
+    .remedy = Raise `blockSizeInMB`
+odps-appends-in-steps = each partition is committed by itself, so after a failure another run could double rows
+    .remedy = Set "truncate": true, or name one `partition`. To accept the risk, set "commit": "batch"
+odps-cannot-undo = MaxCompute cannot undo this statement if the load fails: { $sql }
+    .remedy = To replace old rows, set "truncate": true. To run it anyway, set "commit": "batch"
+odps-write-mode = the writer has no write modes
+    .remedy = Set `truncate` to true to replace rows, or to false to add them
+odps-reader-post-sql = odpsreader does not run `postSql`
+    .remedy = Move the statements to the `postSql` of an odpswriter or to a later job, or use `dagferry datax-shim --fallback`
+odps-table-changed = the table's columns changed while the job ran
+    .remedy = Run the job again
+odps-blocks-differ = the server does not have the blocks that were sent
+    .remedy = Nothing was committed. Run the job again
+odps-commit-unknown = the commit got no clear answer: { $error }
+    .remedy = Look whether the rows have arrived before you run the job again
+odps-download-cut = the download broke off: { $error }
+    .remedy = Check the network, or raise `maxRetryTime`
+odps-download-damaged = the downloaded rows do not match their checksum or their format
+    .remedy = Check the network and any proxy, and whether the table's columns changed
+odps-null = the value cannot be NULL
+    .explain = The column is NOT NULL, or the value is the key of a map.
+odps-too-many-characters = { $value } is longer than { $limit } characters
+    .remedy = Widen the column, or make it a STRING
+odps-too-many-bytes = the value has { $bytes } bytes, and the limit is { $limit }
+    .remedy = If the project allows more, raise `maxOdpsFieldLength`. To cut such values, set `overLengthRule`
+odps-long-value-changed = values of more than { $limit } bytes were cut or set to NULL
+    .explain = The job's `overLengthRule` asks for this.
+odps-bad-json = the value is not JSON of the column's type: { $error }
+    .explain = An ARRAY takes a JSON array. A MAP and a STRUCT take a JSON object.
+odps-repeated-key = the JSON object has the same key twice
+    .explain = Only one of the two values could be stored.
+odps-unknown-field = the struct has no field { $key }
+    .remedy = Add the field to the column's type, or remove it from the value
+
+## Text
+
+odps-in-table = table { $table }
+odps-in-partition = table { $table }, partition { $partition }
+odps-in-column = column { $column }
+odps-running = Running in MaxCompute: { $sql }
+odps-staging = cannot keep a block in a temporary file
+odps-set-tmpdir = Point TMPDIR at a folder with more room, or lower `blockSizeInMB`

@@ -1,0 +1,93 @@
+## Problems
+
+odps-bad-url = 地址不是 http 或 https URL
+    .remedy = 请从 MaxCompute 控制台复制项目所在地域的 Endpoint
+odps-bad-name = { $name } 不是有效的项目名或表名
+    .remedy = 请只使用字母、数字和下划线。项目名写在 `project` 中，不要写在 `table` 中
+odps-bad-answer = 返回的内容不是 MaxCompute 的响应：{ $error }
+    .remedy = 请检查 `odpsServer`（通常以 /api 结尾）和 `tunnelServer`
+odps-login-refused = MaxCompute 拒绝登录：{ $detail }
+    .remedy = 请检查 `accessId`、`accessKey`、账号在项目中的权限，以及本机时钟
+odps-not-found = MaxCompute 中找不到该对象：{ $detail }
+    .remedy = 请检查 `project`、`table` 和 `odpsServer` 的地域。Tunnel 会话的有效期为 24 小时
+odps-partition-missing = 分区不存在：{ $detail }
+    .explain = 可能有其他会话在作业运行期间删除了该分区。
+odps-busy = MaxCompute 繁忙或出现故障：{ $detail }
+    .remedy = 如果持续出现，请调低 `channel`，或调高 `maxRetryTime` 或 Tunnel 配额
+odps-refused = MaxCompute 拒绝了请求：{ $detail }
+    .explain = 原因见服务器返回的原文。
+odps-sql-failed = 语句执行失败：{ $detail }
+    .explain = 原因见服务器返回的原文。
+odps-view = 这是视图，而 Tunnel 只能传输表的数据
+    .remedy = 请先把视图的数据写入一张表，例如在 reader 的 `preSql` 中完成
+odps-unsupported-type = 列 { $column } 的类型 { $kind } 不受支持
+    .remedy = 请从 `column` 中去掉该列
+odps-no-such-column = 没有列 { $column }
+    .remedy = 现有的列：{ $columns }
+odps-repeated-column = `column` 中 { $column } 出现了两次
+    .remedy = 每列只能列出一次
+odps-column-counts-differ = reader 的每行有 { $given } 列，而 writer 列出了 { $wanted } 列
+    .remedy = 请让两边的列数相同。表中其余的列会写入 NULL
+odps-not-partitioned = 该表不是分区表
+    .remedy = 请去掉 `partition`
+odps-partition-keys = `partition` 必须为 { $keys } 各指定一个值
+    .remedy = 请写成 pt=1,ds=2。reader 也可以写 pt=1,ds=*
+odps-bad-partition = { $partition } 不是有效的分区
+    .remedy = 请写成 pt=1,ds=2
+odps-bad-partition-value = { $value } 不能作为分区值
+    .remedy = 请使用 1 到 255 个 ASCII 字母、数字、中间的空格和 _ - . : $ # ! @。运行参数只能是分区值，不能是通配符或多级分区
+odps-bad-partition-filter = 无法求值 { $partition }：{ $error }
+    .remedy = 请写成 ds=202403* 这样的通配形式，或 /*query*/ 加一个 SQLite 条件
+odps-no-partition = 没有与 { $partition } 匹配的分区
+    .remedy = 请检查 `partition`。如果允许没有数据可读，请设置 `successOnNoPartition`
+odps-some-partition-columns = `column` 必须包含全部分区列或不含分区列，并与 `supportDynamicPartition` 一致
+    .remedy = 如需按值写入分区，请列出全部分区列；否则不要列出分区列，并设置 `partition`
+odps-partition-overruled = `column` 中包含分区列，因此 `partition` 不起作用
+    .remedy = 请去掉其中之一
+odps-null-partition = 分区值不能为 NULL
+    .remedy = 请在查询中为这些行指定一个值
+odps-too-many-partitions = 数据涉及的分区超过 { $limit } 个
+    .remedy = 请检查 `column` 的顺序，或分成多个作业加载
+odps-too-many-blocks = 一次上传最多 { $limit } 个 block
+    .remedy = 请调高 `blockSizeInMB`
+odps-appends-in-steps = 每个分区单独提交，失败后重新运行可能产生重复数据
+    .remedy = 请设置 "truncate": true，或指定一个 `partition`。如果接受该风险，请设置 "commit": "batch"
+odps-cannot-undo = 加载失败时 MaxCompute 无法撤销这条语句：{ $sql }
+    .remedy = 如需替换旧数据，请设置 "truncate": true。如果仍要执行，请设置 "commit": "batch"
+odps-write-mode = 该 writer 没有写入模式
+    .remedy = 替换数据请把 `truncate` 设为 true，追加数据请设为 false
+odps-reader-post-sql = odpsreader 不执行 `postSql`
+    .remedy = 请把这些语句移到 odpswriter 的 `postSql` 或后续作业中，或使用 `dagferry datax-shim --fallback`
+odps-table-changed = 作业运行期间表的列发生了变化
+    .remedy = 请重新运行作业
+odps-blocks-differ = 服务器上的 block 与已发送的不一致
+    .remedy = 尚未提交任何数据。请重新运行作业
+odps-commit-unknown = 提交没有得到明确的响应：{ $error }
+    .remedy = 重新运行前，请先确认数据是否已经写入
+odps-download-cut = 下载中断：{ $error }
+    .remedy = 请检查网络，或调高 `maxRetryTime`
+odps-download-damaged = 下载的数据与校验和或格式不符
+    .remedy = 请检查网络和代理，以及表的列是否发生了变化
+odps-null = 该值不能为 NULL
+    .explain = 该列为 NOT NULL，或该值是 map 的键。
+odps-too-many-characters = { $value } 超过 { $limit } 个字符
+    .remedy = 请加宽该列，或改为 STRING
+odps-too-many-bytes = 该值有 { $bytes } 字节，上限为 { $limit }
+    .remedy = 如果项目允许更大的值，请调高 `maxOdpsFieldLength`。如需截断，请设置 `overLengthRule`
+odps-long-value-changed = 超过 { $limit } 字节的值已被截断或置为 NULL
+    .explain = 这是作业的 `overLengthRule` 所要求的。
+odps-bad-json = 该值不是与列类型相符的 JSON：{ $error }
+    .explain = ARRAY 需要 JSON 数组，MAP 和 STRUCT 需要 JSON 对象。
+odps-repeated-key = JSON 对象中有重复的键
+    .explain = 两个值中只能保存一个。
+odps-unknown-field = struct 中没有字段 { $key }
+    .remedy = 请把该字段加入列的类型，或从值中去掉
+
+## Text
+
+odps-in-table = 表 { $table }
+odps-in-partition = 表 { $table }，分区 { $partition }
+odps-in-column = 列 { $column }
+odps-running = 在 MaxCompute 中执行：{ $sql }
+odps-staging = 无法把 block 写入临时文件
+odps-set-tmpdir = 请把 TMPDIR 指向空间更大的目录，或调低 `blockSizeInMB`
