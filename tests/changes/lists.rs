@@ -64,6 +64,16 @@ fn each_change_is_appended_to_a_table() {
         "read 1 1 7, insert 2 2 7, update 2 4 7, delete 1 1 7, insert 5 1 7, delete 2 4 7, \
          insert 3 6 7, delete 3 6 7, truncate"
     );
+    target.sql("DELETE FROM t_log WHERE _op <> 'truncate'");
+    source.sql(
+        "INSERT INTO t VALUES (7, 7, 7); CREATE TABLE ghost (id INT PRIMARY KEY, o INT, n INT);
+         INSERT INTO ghost VALUES (8, 1, 8); RENAME TABLE t TO old, ghost TO t",
+    );
+    job.sync();
+    assert_eq!(
+        target.sql("SELECT concat_ws(' ', _op, id, n, o) FROM t_log ORDER BY _pos"),
+        "truncate\ninsert 7 7\ntruncate\nread 8 8 1"
+    );
     assert_eq!(
         target.sql("SELECT bool_and(_ts > now() - INTERVAL '1 hour' AND _ts <= now()) FROM t_log"),
         "t"

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Binlog;
 use super::column::Column;
-use super::statement::Statement;
+use super::statement::{Effect, Statement};
 use super::stream::Entry;
 use super::timeline::{Era, Timeline};
 
@@ -83,9 +83,15 @@ impl Binlog {
                     && statement.may_change(&layout.database, &layout.table, ignores_case)
             });
             let own: Vec<_> = own.collect();
-            // With no statement to explain it, the table was altered unseen by the log.
-            timeline = Timeline::play(first, &own, &present, &layout.character_set)
-                .filter(|_| !own.is_empty());
+            timeline = match own[..] {
+                // The table was altered unseen by the log.
+                [] => None,
+                // The changes before that are read first, so that a list of changes has them.
+                [(end, Statement { effect: Effect::Replace, .. }), ..] if !is_altered => {
+                    Some(Timeline::until_replaced(first, end, &present))
+                }
+                _ => Timeline::play(first, &own, &present, &layout.character_set),
+            };
             self.ddl = Some(ddl);
             layout.check_unchanged(&mut self.server.session).await?;
         }

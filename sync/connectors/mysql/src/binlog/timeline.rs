@@ -119,6 +119,20 @@ impl Timeline {
         Some(Self { eras, fillings, rewritten })
     }
 
+    /// For a table that a statement replaces at `end`. Until then, its columns go by their names.
+    pub(super) fn until_replaced(first: Era, end: &LogPosition, present: &[Column]) -> Self {
+        let (mut timeline, mut last_id) = (Self::of(first.columns, first.last_id), first.last_id);
+        let mut columns = present.to_vec();
+        for column in &mut columns {
+            let old = timeline.eras[0].columns.iter().find(|old| is_named(old, &column.name));
+            last_id += u32::from(old.is_none());
+            column.id = old.map_or(last_id, |old| old.id);
+            timeline.rewritten.extend(old.filter(|old| !column.widens(old)).map(|old| old.id));
+        }
+        timeline.eras.push(Era { from: Some(end.clone()), columns, last_id });
+        timeline
+    }
+
     /// The era of the rows that come after a position.
     pub(super) fn at(&self, position: &LogPosition) -> &Era {
         &self.eras[self.eras.partition_point(|era| era.from.as_ref() <= Some(position)) - 1]
