@@ -4,6 +4,7 @@ mod console;
 mod fallback;
 pub(super) mod job_args;
 mod job_file;
+mod log_file;
 mod logins;
 mod report_file;
 mod signals;
@@ -105,6 +106,7 @@ impl Args {
             CommandError::from(message!("cli-not-one-job")).print();
             return Ok(NOT_ONE_JOB.into());
         };
+        console.copy_to_file(location);
         let variables =
             Variables::from_flags(&self.jvm, &self.params)?.with_defaults(&self.definitions);
         let report_file = self.report.as_deref().map(ReportFile::create).transpose()?;

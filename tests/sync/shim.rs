@@ -1,6 +1,9 @@
+use std::fs;
 use std::process::Command;
 
+use regex::Regex;
 use serde_json::json;
+use walkdir::WalkDir;
 
 use super::{constants, job, plugin, printed, printer, python};
 use crate::support::{Running, Sandbox};
@@ -31,6 +34,30 @@ fn the_shim_passes_on_arguments_and_exit_codes() {
         .wait()
         .exits(1)
         .reports("jobfile-datax-plugin $name=gdbreader");
+}
+
+#[test]
+fn the_shim_keeps_the_log_where_datax_does() {
+    let sandbox = sandbox();
+    sandbox.run(&["datax-shim", "home"]).exits(0);
+    let job = sandbox.write("jobs/每日的订单/ods.orders.json", sandbox.read("ours.json"));
+    let shim = |args: &[&str]| python(&sandbox, &[&["home/bin/datax.py"], args].concat());
+    let name = Regex::new(
+        r"/home/log/\d{4}-\d\d-\d\d/日的订单_ods_orders_json-\d\d_\d\d_\d\d\.\d{3}\.log$",
+    );
+    for (args, code) in [
+        (&["-p-Dv=the-row", "jobs/每日的订单/ods.orders.json"][..], 0),
+        (&[job.to_str().unwrap()], 1),
+    ] {
+        let finished = shim(args).exits(code);
+        let files = WalkDir::new(sandbox.path("home/log")).min_depth(2);
+        let [file] = Vec::from_iter(files.into_iter().flatten()).try_into().unwrap();
+        assert!(name.as_ref().unwrap().is_match(file.path().to_str().unwrap()), "{file:?}");
+        assert_eq!(sandbox.read(file.path()), finished.stdout.replace("the-row\n", ""));
+        fs::remove_dir_all(sandbox.path("home/log")).unwrap();
+    }
+    sandbox.write("home/log", "a file is in the way");
+    shim(&["-p-Dv=1", "ours.json"]).exits(0).reports("cli-cannot-write");
 }
 
 #[test]

@@ -9,6 +9,8 @@ DAGFERRY = b"@DAGFERRY@"
 FALLBACK = b"@FALLBACK@"
 
 if __name__ == "__main__":
+    home = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+    os.putenv("DAGFERRY_DATAX_LOGS", os.path.join(home, "log"))
     if FALLBACK:
         os.putenv(b"DAGFERRY_FALLBACK_SCRIPT", FALLBACK)
         os.putenv("DAGFERRY_FALLBACK_PYTHON", sys.executable)

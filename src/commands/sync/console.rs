@@ -1,6 +1,8 @@
 //! DataX's log lines on standard output and, on a terminal, a progress bar under them.
 
+use std::fs::File;
 use std::io::{self, IsTerminal, Write};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use dagferry_base::{Message, ToMessage, message};
@@ -9,6 +11,7 @@ use indicatif::{HumanBytes, HumanCount, ProgressBar, ProgressStyle};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
+use super::log_file;
 use crate::error::Result;
 use crate::printing::{text, text_with_code};
 
@@ -19,6 +22,7 @@ pub(super) struct Console {
     min_level: Level,
     zone: TimeZone,
     bar: Option<ProgressBar>,
+    copy: OnceLock<File>,
 }
 
 pub(super) fn level(name: &str) -> Result<Level, String> {
@@ -38,7 +42,15 @@ impl Console {
             ProgressBar::new(BAR_STEPS)
                 .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
         });
-        Self { job_id, min_level, zone: TimeZone::system(), bar }
+        Self { job_id, min_level, zone: TimeZone::system(), bar, copy: OnceLock::new() }
+    }
+
+    /// Under the shim, the lines from here on also go to a file that is named after the job.
+    pub(super) fn copy_to_file(&self, location: &str) {
+        match log_file::create(location, self.zone.to_datetime(Timestamp::now())) {
+            Ok(file) => file.into_iter().for_each(|file| _ = self.copy.set(file)),
+            Err(warning) => self.warn(&warning),
+        }
     }
 
     pub(super) fn progress_every(&self) -> Duration {
@@ -110,6 +122,9 @@ impl Console {
         let now = self.zone.to_datetime(Timestamp::now()).strftime("%Y-%m-%d %H:%M:%S%.3f");
         let line = format!("{now} [job-{}] {level:<5} {logger} - {message}\n", self.job_id);
         // A log that nobody reads any more is no reason to stop a load.
+        if let Some(mut file) = self.copy.get() {
+            _ = file.write_all(line.as_bytes());
+        }
         let print = || _ = io::stdout().write_all(line.as_bytes());
         match &self.bar {
             Some(bar) if !bar.is_finished() && bar.position() > 0 => bar.suspend(print),
