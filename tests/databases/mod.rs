@@ -2,6 +2,7 @@
 
 mod all_or_nothing;
 mod chinese;
+mod client_certificates;
 mod columns;
 mod created_tables;
 mod deferred_indexes;

@@ -25,7 +25,7 @@ serve() {
   certificates "$dir"
   launch "$dir" server "$server" --no-defaults --user="$(id -un)" --datadir="$dir/data" --tmpdir="$dir" \
     --port="$port" --socket="$dir/socket" --ssl-cert="$dir/server.pem" --ssl-key="$dir/server.key" \
-    "${SERVER_OPTIONS[@]}" "$@" "${more[@]}"
+    --ssl-ca="$dir/ca.pem" "${SERVER_OPTIONS[@]}" "$@" "${more[@]}"
   local as_root=("$client" --no-defaults --socket="$dir/socket" --user=root)
   await "$dir" server "${as_root[@]}" --execute='SELECT 1'
   "${as_root[@]}" >&2 <<SQL
