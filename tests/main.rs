@@ -26,6 +26,7 @@ mod lineage;
 mod loads;
 mod messages;
 mod mongodb;
+mod oceanbase;
 mod odps;
 mod ods;
 mod ots;

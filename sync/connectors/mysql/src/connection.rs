@@ -38,6 +38,7 @@ pub(super) struct MysqlConnection {
     zones: ZoneCache,
     /// The server's name and port, as it knows them.
     identity: String,
+    is_oceanbase: bool,
 }
 
 impl MysqlConnection {
@@ -51,7 +52,8 @@ impl MysqlConnection {
             ErrorKind::Fatal => error.remedy(message!("mysql-maybe-another-database")),
             _ => error,
         })?;
-        if facts.value(0).is_some_and(|version| version.contains("OceanBase")) {
+        let is_oceanbase = facts.value(0).is_some_and(|version| version.contains("OceanBase"));
+        if is_oceanbase {
             query(&mut conn, &oceanbase::time_limits(oceanbase::DEFAULT_SECONDS), 0).await?;
         }
         // A server-wide limit would cut results without a word. The job's `session` may set its own.
@@ -64,7 +66,7 @@ impl MysqlConnection {
             local_infile: allow_local_infile && facts.value(2) == Some("1"),
         };
         let identity = format!("{} {}", MYSQL.name, facts.value(3).unwrap_or_default());
-        Ok(Self { conn, purpose, limits, zones: ZoneCache::default(), identity })
+        Ok(Self { conn, purpose, limits, zones: ZoneCache::default(), identity, is_oceanbase })
     }
 }
 
@@ -170,7 +172,12 @@ impl Connection for MysqlConnection {
         Ok(self.conn.is_in_transaction())
     }
 
-    async fn close(self: Box<Self>) {
+    async fn close(mut self: Box<Self>) {
+        // OceanBase keeps the named locks of an ended session for up to ten minutes. Old versions
+        // have no such locks.
+        if self.is_oceanbase {
+            let _ = query(&mut self.conn, "SELECT RELEASE_ALL_LOCKS()", 0).await;
+        }
         self.conn.disconnect().await;
     }
 
