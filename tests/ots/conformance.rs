@@ -43,7 +43,9 @@ impl Fixture for Table {
         reader(&self.0, table, "id note amount at", json!({}))["parameter"].take()
     }
 
+    /// In small requests, some rows are on the server when a load breaks.
     fn writer(&self, table: &str, _load: Load) -> Value {
-        writer(&self.0, table, "id int", "note string, amount string, at string", json!({}))["parameter"].take()
+        let small = json!({"batchWriteCount": 1, "concurrencyWrite": 2});
+        writer(&self.0, table, "id int", "note string, amount string, at string", small)["parameter"].take()
     }
 }
