@@ -7,6 +7,7 @@ import tempfile
 import traceback
 
 import awkward_rows
+import changes
 import flows
 import formats
 import gates
@@ -25,6 +26,7 @@ MODULES = (
     memory,
     awkward_rows,
     incremental,
+    changes,
     flows,
     formats,
     serving,
