@@ -1,5 +1,6 @@
 //! Following the row log, and verifying.
 
+mod failover;
 mod following;
 mod obstacles;
 mod planted;

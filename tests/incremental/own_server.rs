@@ -1,4 +1,4 @@
-//! A MariaDB whose logs and settings no other test needs.
+//! A MariaDB or MySQL whose logs and settings no other test needs.
 
 use std::path::Path;
 use std::process::Command;
@@ -9,6 +9,7 @@ use crate::support::{Finished, Running, Sandbox};
 
 pub(crate) struct OwnServer {
     pub(crate) folder: Sandbox,
+    service: &'static str,
     exports: String,
 }
 
@@ -26,13 +27,18 @@ impl OwnServer {
 
     /// The folder may hold a `port`, `options`, and files for `data`.
     pub(crate) fn start_in(folder: Sandbox) -> Self {
-        let mut server = Self { folder, exports: String::new() };
+        Self::of("mariadb", folder)
+    }
+
+    pub(crate) fn of(service: &'static str, folder: Sandbox) -> Self {
+        let mut server = Self { folder, service, exports: String::new() };
         server.exports = server.service("start").exits(0).stdout;
         server
     }
 
     fn service(&self, verb: &str) -> Finished {
-        let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/services/mariadb");
+        let script =
+            Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/services").join(self.service);
         Running::start(Command::new(script).arg(verb).arg(self.folder.root())).wait()
     }
 

@@ -4,6 +4,8 @@ mod alter;
 mod checks;
 mod column;
 mod decoder;
+mod failover;
+mod gtid;
 mod history;
 mod image;
 mod json;
@@ -25,6 +27,7 @@ use dagferry_sql::{
 use dagferry_sync_core::{Context, Error, Result};
 
 use self::decoder::TableDecoder;
+use self::failover::Gtids;
 use self::history::{LoggedDdl, SavedColumns};
 #[cfg(feature = "fuzzing")]
 pub use self::image::decode_value;
@@ -56,7 +59,15 @@ impl ChangeSource for BinlogSource {
     ) -> Result<Box<dyn ChangeLog>> {
         let server = LogServer::open(session).await?;
         let (tables, job) = (tables.clone(), job.clone());
-        Ok(Box::new(Binlog { server, tables, job, decoders: Vec::new(), ddl: None, reader: None }))
+        Ok(Box::new(Binlog {
+            server,
+            tables,
+            job,
+            decoders: Vec::new(),
+            ddl: None,
+            reader: None,
+            gtids: Gtids::default(),
+        }))
     }
 }
 
@@ -68,12 +79,16 @@ struct Binlog {
     decoders: Vec<TableDecoder>,
     ddl: Option<LoggedDdl>,
     reader: Option<ChangeReader>,
+    gtids: Gtids,
 }
 
 impl Binlog {
     async fn open_stream(&mut self, from: LogPosition) -> Result<EventStream> {
         let database = self.server.session.database().clone();
-        EventStream::open(self.tables.connect(&database, &self.job).await?, from).await
+        let mut session = self.tables.connect(&database, &self.job).await?;
+        self.server.require_same(&mut session).await?;
+        let gtids = self.gtids_at(&from);
+        EventStream::open(session, from, gtids).await
     }
 
     /// Finds out when the file of a position was created, if the server still has it.
@@ -109,6 +124,7 @@ impl ChangeLog for Binlog {
     async fn snapshot_position(&mut self) -> Result<LogPosition> {
         let position = self.server.visible_end(&self.job).await?;
         self.identify_file(&position).await?;
+        self.find_gtids(&position, None).await?;
         Ok(position)
     }
 
@@ -117,6 +133,7 @@ impl ChangeLog for Binlog {
             return Err(Error::bad_job(message!("binlog-bad-position", text)));
         };
         self.identify_file(&position).await?;
+        self.find_gtids(&position, None).await?;
         Ok(position)
     }
 
@@ -126,18 +143,29 @@ impl ChangeLog for Binlog {
 
     fn save(&self, table: usize, position: &LogPosition) -> Result<ResumeState> {
         let columns = SavedColumns::of(self.decoders[table].timeline.at(position));
-        let saved = SavedPosition::new(position, columns, &self.server);
+        let saved =
+            SavedPosition::new(position, self.save_gtids(table, position), columns, &self.server);
         serde_json::to_value(saved).map_err(Error::internal)
     }
 
     async fn restore(&mut self, saved: &ResumeState) -> Result<LogPosition> {
-        let position = SavedPosition::read(saved)?.position;
+        let SavedPosition { mut position, server, gtids, .. } = SavedPosition::read(saved)?;
+        if server == self.server.id {
+            self.find_gtids(&position, gtids.as_deref()).await?;
+        } else if let Some(gtids) = gtids.filter(|_| self.server.has_gtids) {
+            position = self.translate(&gtids).await?.unwrap_or(position);
+        }
         self.identify_file(&position).await?;
         Ok(position)
     }
 
     fn check_resumable(&self, _table: usize, saved: &ResumeState) -> Result<()> {
-        SavedPosition::read(saved)?.check(&self.server)
+        let saved = SavedPosition::read(saved)?;
+        let gtids = saved.gtids.as_ref().filter(|_| saved.server != self.server.id);
+        match gtids.and_then(|gtids| self.gtids.translated.get(gtids)) {
+            Some(translated) => translated.clone().map(drop).map_err(Error::fatal),
+            None => saved.check(&self.server),
+        }
     }
 
     async fn trace(

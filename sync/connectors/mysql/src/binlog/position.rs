@@ -38,17 +38,26 @@ pub(super) struct SavedPosition {
     /// In seconds since 1970. After a reset of the log, another file has the same name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     file_created: Option<u32>,
-    server: String,
+    pub(super) server: String,
+    /// The transactions before `position`, by which it can be found on another server.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) gtids: Option<String>,
     #[serde(flatten)]
     pub(super) columns: SavedColumns,
 }
 
 impl SavedPosition {
-    pub(super) fn new(position: &LogPosition, columns: SavedColumns, server: &LogServer) -> Self {
+    pub(super) fn new(
+        position: &LogPosition,
+        gtids: Option<String>,
+        columns: SavedColumns,
+        server: &LogServer,
+    ) -> Self {
         Self {
             position: position.clone(),
             file_created: server.created(position),
             server: server.id.clone(),
+            gtids,
             columns,
         }
     }

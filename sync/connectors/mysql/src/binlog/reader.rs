@@ -9,6 +9,7 @@ use dagferry_sync_core::{Context, Error, Result};
 use mysql_common::binlog::events::{Event, EventData, RowsEventData, TableMapEvent};
 
 use super::decoder::TableDecoder;
+use super::gtid::GtidSet;
 use super::image::{self, LoggedType};
 use super::layout::Layout;
 use super::server::LogServer;
@@ -61,6 +62,11 @@ impl ChangeReader {
         &self.stream.position
     }
 
+    /// Known only for the position of the last commit.
+    pub(super) fn gtids_at(&self, position: &LogPosition) -> Option<&GtidSet> {
+        self.stream.gtids_at(position)
+    }
+
     pub(super) async fn next<'a>(
         &'a mut self,
         tables: &'a mut [TableDecoder],
@@ -78,6 +84,7 @@ impl ChangeReader {
             if mem::take(&mut self.is_commit_due) {
                 self.mapped.clear();
                 self.first_changed = None;
+                self.stream.settle();
                 return Ok(Change::Commit(&self.stream.position));
             }
             let entry = self.stream.next(job).await?;

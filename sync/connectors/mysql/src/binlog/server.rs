@@ -20,6 +20,7 @@ const OTHER_SETTINGS: &[&str] = &[
     "version",
     "server_id",
     "server_uuid",
+    "gtid_mode",
     "lower_case_table_names",
     "log_slave_updates",
     "log_replica_updates",
@@ -34,6 +35,8 @@ pub(super) struct LogServer {
     pub(super) id: String,
     pub(super) ignores_name_case: bool,
     pub(super) is_mariadb: bool,
+    pub(super) has_gtids: bool,
+    server_id: String,
     status_query: &'static str,
     /// The databases that are logged, if not all, and those that are not.
     filters: [Vec<String>; 2],
@@ -66,6 +69,8 @@ impl LogServer {
             id: format!("{} {}", setting("server_id"), setting("server_uuid")).trim().into(),
             ignores_name_case: setting("lower_case_table_names") != "0",
             is_mariadb,
+            has_gtids: is_mariadb || setting("gtid_mode") == "ON",
+            server_id: setting("server_id").to_owned(),
             status_query: if has_new_names {
                 "SHOW BINARY LOG STATUS"
             } else {
@@ -109,6 +114,14 @@ impl LogServer {
             return Ok(());
         }
         Err(Error::fatal(message!("binlog-replica-not-logging")).at(self.session.database()))
+    }
+
+    /// After a failover, a new connection to the same address leads to another log.
+    pub(super) async fn require_same(&mut self, session: &mut Session) -> Result<()> {
+        match session.query("SELECT @@server_id").await?.value(0) == Some(&self.server_id) {
+            true => Ok(()),
+            false => Err(Error::transient(message!("binlog-server-replaced"))),
+        }
     }
 
     pub(super) fn note_file(&mut self, file: &str, created: u32) -> Result<()> {

@@ -9,6 +9,7 @@ use mysql_common::binlog::events::{
     Event, ExecuteLoadQueryEvent, QueryEvent, RotateEvent, TransactionPayloadEvent,
 };
 
+use super::gtid::{Gtid, GtidSet};
 use crate::client::{self, BinlogStream};
 use crate::connection::MysqlConnection;
 use crate::errors::translate;
@@ -30,11 +31,17 @@ const LOAD_QUERY: u8 = 18;
 const TABLE_MAP: u8 = 19;
 const INCIDENT: u8 = 26;
 const HEARTBEATS: [u8; 2] = [27, 41];
+const MYSQL_GTID: u8 = 33;
+/// For a transaction without a GTID, and one whose GTID has a tag.
+const OTHER_GTIDS: [u8; 2] = [34, 42];
+const MYSQL_EARLIER_GTIDS: u8 = 35;
 const XA_PREPARE: u8 = 38;
 const PAYLOAD: u8 = 40;
 const MARIADB_GTID: u8 = 162;
 /// In the thirteenth byte of that: one statement follows, with no commit.
 const STANDALONE: u8 = 1;
+const MARIADB_EARLIER_GTIDS: u8 = 163;
+const COMPRESSED_QUERY: u8 = 165;
 
 /// What an event means to the tables.
 pub(super) enum Entry {
@@ -64,10 +71,23 @@ pub(super) struct EventStream {
     is_in_transaction: bool,
     /// The events come out of a compressed one, and have no positions of their own.
     is_in_payload: bool,
+    /// A GTID has come, and its statement or transaction has not ended.
+    is_after_gtid: bool,
+    /// The GTID of that, until it is settled. The inner `None` is one that we cannot read.
+    unsettled: Option<Option<Gtid>>,
+    /// The transactions before `settled`, if all have GTIDs.
+    gtids: Option<GtidSet>,
+    settled: LogPosition,
+    has_header: bool,
 }
 
 impl EventStream {
-    pub(super) async fn open(mut session: Session, from: LogPosition) -> Result<Self> {
+    /// `gtids` are those before `from`, if they are known.
+    pub(super) async fn open(
+        mut session: Session,
+        from: LogPosition,
+        gtids: Option<GtidSet>,
+    ) -> Result<Self> {
         session.execute(SETTINGS).await?;
         let database = session.database().clone();
         let connection = session.into_connection::<MysqlConnection>();
@@ -78,7 +98,12 @@ impl EventStream {
         Ok(Self {
             events,
             database,
+            settled: from.clone(),
             position: from,
+            is_after_gtid: false,
+            unsettled: None,
+            gtids,
+            has_header: false,
             time: 0,
             has_begun: false,
             is_in_transaction: false,
@@ -95,9 +120,73 @@ impl EventStream {
         }
     }
 
+    /// For a stream from the start of a file: reads the GTIDs that came before it.
+    pub(super) async fn skip_header(&mut self, job: &Context) -> Result<()> {
+        while !self.has_header {
+            self.skip_transaction(job).await?;
+        }
+        Ok(())
+    }
+
+    /// Goes to the next place between two transactions.
+    pub(super) async fn skip_transaction(&mut self, job: &Context) -> Result<()> {
+        self.next(job).await?;
+        while self.is_in_transaction || self.is_after_gtid {
+            self.next(job).await?;
+        }
+        self.settle();
+        Ok(())
+    }
+
+    /// Between two transactions: makes [`Self::gtids_at`] answer for this position.
+    pub(super) fn settle(&mut self) {
+        self.count_transaction();
+        self.settled.segment.clone_from(&self.position.segment);
+        self.settled.offset = self.position.offset;
+    }
+
+    pub(super) fn gtids_at(&self, position: &LogPosition) -> Option<&GtidSet> {
+        self.gtids.as_ref().filter(|_| self.settled == *position)
+    }
+
+    fn count_transaction(&mut self) {
+        match (self.unsettled.take(), &mut self.gtids) {
+            (Some(Some(gtid)), Some(gtids)) => gtids.insert(gtid),
+            (Some(None), gtids) => *gtids = None,
+            _ => {}
+        }
+    }
+
+    fn note_gtids(&mut self, kind: u8, event: &Event) {
+        let data = event.data();
+        let gtid = match kind {
+            MYSQL_GTID => Gtid::of_mysql(data),
+            MARIADB_GTID => Gtid::of_mariadb(data, event.header().server_id()),
+            MYSQL_EARLIER_GTIDS | MARIADB_EARLIER_GTIDS => {
+                let read = if kind == MYSQL_EARLIER_GTIDS {
+                    GtidSet::of_mysql
+                } else {
+                    GtidSet::of_mariadb
+                };
+                (self.gtids, self.has_header) = (read(data), true);
+                return;
+            }
+            _ if OTHER_GTIDS.contains(&kind) => None,
+            _ => return,
+        };
+        if self.unsettled.is_some() {
+            // No position was settled in between, so the set no longer fits the last one.
+            self.count_transaction();
+            self.settled.offset = 0;
+        }
+        (self.unsettled, self.is_after_gtid) = (Some(gtid), true);
+    }
+
     /// Whether a stream could be opened at [`Self::position`]. A request has 32 bits for the byte.
     pub(super) fn is_between_transactions(&self) -> bool {
-        !self.is_in_transaction && u32::try_from(self.position.offset).is_ok()
+        !self.is_in_transaction
+            && !self.is_after_gtid
+            && u32::try_from(self.position.offset).is_ok()
     }
 
     pub(super) async fn next(&mut self, job: &Context) -> Result<Entry> {
@@ -121,8 +210,12 @@ impl EventStream {
         if !self.is_in_transaction {
             self.time = i64::from(event.header().timestamp()) * 1_000_000;
         }
+        self.note_gtids(kind, &event);
         let entry = self.interpret(kind, event).map_err(unreadable)?;
         self.is_in_payload &= self.is_in_transaction;
+        if matches!(kind, QUERY | COMPRESSED_QUERY | XID | XA_PREPARE | INCIDENT) {
+            self.is_after_gtid &= self.is_in_transaction;
+        }
         Ok(entry)
     }
 
@@ -170,7 +263,7 @@ impl EventStream {
                 return Ok(Entry::Statement { database, sql });
             }
             INCIDENT => return Ok(Entry::Gap(message!("binlog-incident"))),
-            165..=171 => return Ok(Entry::Gap(message!("binlog-compressed-events"))),
+            COMPRESSED_QUERY..=171 => return Ok(Entry::Gap(message!("binlog-compressed-events"))),
             _ => {}
         }
         Ok(Entry::Nothing)
