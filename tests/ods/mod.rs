@@ -7,6 +7,7 @@ mod publishing;
 mod reports;
 mod scaffold_updates;
 mod scaffolding;
+mod verify;
 
 use std::fs;
 use std::io::{Seek, Write};

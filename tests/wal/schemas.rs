@@ -18,6 +18,11 @@ fn rows_of_several_shapes_between_two_runs_need_no_new_copy() {
     let dropped = "UPDATE t SET c = 1 WHERE id = 1; ALTER TABLE t DROP b;
         UPDATE t SET c = 2 WHERE id = 2; ALTER TABLE t ADD f INT; UPDATE t SET f = 3 WHERE id = 3";
     assert_eq!(replica.follows(dropped, "id, y, c, d, e, f"), 3);
+
+    // The target still has `b`.
+    replica.target.sql("UPDATE t SET f = 0 WHERE id = 9");
+    replica.job.0.run(&["verify", "job.json"]).exits(1).reports("sync-row-different $key=id=9");
+    replica.job.0.run(&["verify", "job.json", "--repair"]).exits(0);
 }
 
 #[test]

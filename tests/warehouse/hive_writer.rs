@@ -2,7 +2,9 @@ use serde_json::json;
 
 use super::testbed::{Engine, Hadoop, in_micros, on_both_engines};
 use crate::databases::{Database, Kind};
+use crate::incremental::fixture::Job;
 use crate::ods::{constant_rows, hdfs_reader, printer};
+use crate::support::Running;
 
 const ORDERS: &str = r"
     CREATE TABLE orders (Note TEXT, id INT, amount DECIMAL(18,2), at DATETIME(6)) CHARSET utf8mb4;
@@ -51,6 +53,32 @@ fn it_learns_a_text_table_s_spelling_and_matches_columns_by_name(engine: Engine)
             ),
         "{files:?}"
     );
+}
+
+#[test]
+fn a_partition_is_verified_as_a_target_and_as_a_source() {
+    let (hadoop, (source, _)) = (Hadoop::with(Engine::Spark), orders());
+    source.sql("ALTER TABLE orders ADD PRIMARY KEY (id)");
+    let verify = |reader, writer| {
+        let job = Job::new(reader, writer);
+        Running::start(&mut hadoop.configured(job.0.command(&["verify", "job.json"]))).wait()
+    };
+    let reader = source.reader("orders", json!({}));
+    let writer =
+        |day: &str| hadoop.hive_writer("t", json!({"createTable": true, "partition": day}));
+    hadoop.sync(reader.clone(), writer("dt=1")).exits(0);
+    verify(reader.clone(), writer("dt=1")).exits(0);
+    verify(reader.clone(), writer("dt=2")).exits(1).reports("sync-compared $missing=3");
+
+    let query = json!([{"jdbcUrl": [hadoop.hive_url()], "querySql": ["SELECT note, id, amount, at FROM t"]}]);
+    let from_hive =
+        json!({"name": "rdbmsreader", "parameter": {"username": "etl", "connection": query}});
+    verify(from_hive.clone(), source.writer("orders", json!({}))).exits(0);
+    source.sql("UPDATE orders SET note = NULL WHERE id = 3");
+    verify(reader, writer("dt=1")).exits(1).reports("sync-row-different $key=id=3");
+    verify(from_hive, source.writer("orders", json!({})))
+        .exits(1)
+        .reports("sync-row-different $key=id=3");
 }
 
 fn it_creates_the_table_from_the_source(engine: Engine) {

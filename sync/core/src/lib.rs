@@ -23,7 +23,7 @@ pub use gates::{Gate, GateInputs, LastSuccess, TargetColumns};
 pub use job::{Findings, Param};
 pub use pipeline::{Context, Notice, Output, RunOptions};
 pub use plugin::{
-    Guarantee, ReadTask, Reader, Repeat, Source, Split, Transform, WriteTask, Writer,
+    Guarantee, ReadTask, Reader, Repeat, Source, Split, Transform, WriteTask, Writer, Written,
 };
 pub use plugins::{LeftOut, Plugin, Plugins};
 pub use report::{

@@ -8,7 +8,7 @@
 use std::any::Any;
 
 use arrow_array::RecordBatch;
-use arrow_schema::SchemaRef;
+use arrow_schema::{Field, SchemaRef};
 use async_trait::async_trait;
 use dagferry_base::lineage::Lineage;
 use dagferry_base::{Message, ToMessage, message};
@@ -85,6 +85,16 @@ pub struct Source {
     pub origins: Vec<String>,
 }
 
+/// A writer's target, as something to read.
+pub struct Written {
+    /// For messages.
+    pub name: String,
+    /// In the order of the source's, with the types that the target stores.
+    pub columns: Vec<Field>,
+    /// It gives those columns.
+    pub reader: Box<dyn Reader>,
+}
+
 /// What doing the same work a second time would do to the target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -123,6 +133,17 @@ pub trait Writer: Any + Send + Sync {
     /// Tests what can be tested without changing anything. No other method is called then.
     async fn dry_run(&mut self, _job: &Context) -> Result<()> {
         Ok(())
+    }
+
+    /// For `verify`: a reader of what the last load wrote. `None` if there is none, or if it cannot
+    /// apply `filter`, a condition in the target's own language. No other method is called then.
+    async fn read_back(
+        &self,
+        _source: &Source,
+        _filter: Option<&str>,
+        _job: &Context,
+    ) -> Result<Option<Written>> {
+        Ok(None)
     }
 
     /// Waits until no other load of the target runs, and keeps others waiting until this writer has

@@ -23,6 +23,8 @@ enum Origin {
 }
 
 impl Columns {
+    pub const ALL: Self = Self(Vec::new());
+
     /// Reads `column`.
     pub fn configure(parameter: &Param<'_>) -> Option<Self> {
         let items = parameter.get("column").items();
@@ -32,7 +34,7 @@ impl Columns {
             && !only.is_object()
             && only.text().is_some_and(|text| matches!(text.trim(), "*" | "'*'"))
         {
-            return Some(Self(Vec::new()));
+            return Some(Self::ALL);
         }
         let columns = items.iter().map(|item| ColumnSpec::configure(item, binary, null.as_deref()));
         columns.collect::<Vec<_>>().into_iter().collect::<Option<_>>().map(Self)

@@ -12,12 +12,13 @@ use dagferry_base::lineage::{Dataset, LOCAL_FILES, Lineage};
 use dagferry_base::{Message, ToMessage, message};
 use dagferry_sync_core::{
     Context, Error, Guarantee, Param, Repeat, Result, Source, TargetColumns, WriteTask, Writer,
+    Written,
 };
 use tokio::task::block_in_place;
 
 use crate::{
-    Entry, FileRead, FileSystem, FileWrite, Operation, Replaced, Staging, list_if_found, replaced,
-    run_blocking, write_error,
+    Convention, Entry, FileRead, FileSystem, FileWrite, FolderReader, InputFormat, Operation,
+    Replaced, Staging, list_if_found, replaced, run_blocking, write_error,
 };
 
 /// How rows are written to a file.
@@ -29,6 +30,11 @@ pub trait FileFormat: Send + Sync {
 
     fn columns(&self) -> TargetColumns {
         TargetColumns::Unnamed
+    }
+
+    /// How its files are read back, with the types of [`Self::columns`].
+    fn input(&self, _job: &Context) -> Option<Arc<dyn InputFormat>> {
+        None
     }
 
     /// The rows in an earlier file. `None` if they cannot be counted, as in another format.
@@ -214,6 +220,29 @@ impl FolderWriter {
 
 #[async_trait]
 impl Writer for FolderWriter {
+    async fn read_back(
+        &self,
+        _: &Source,
+        filter: Option<&str>,
+        job: &Context,
+    ) -> Result<Option<Written>> {
+        let (Some(format), TargetColumns::ByPosition(columns), None) =
+            (self.format.input(job), self.format.columns(), filter)
+        else {
+            return Ok(None);
+        };
+        let folder = &self.destination.folder;
+        let reader = FolderReader {
+            fs: Arc::clone(&self.fs),
+            patterns: vec![folder.clone()],
+            convention: Convention::Hadoop,
+            format,
+            may_be_empty: true,
+            min_part_bytes: u64::MAX,
+        };
+        Ok(Some(Written { name: self.fs.url(folder), columns, reader: Box::new(reader) }))
+    }
+
     fn lineage(&self) -> Option<Lineage> {
         let location = self.fs.url(&self.destination.folder);
         Some(Lineage::loading([Dataset::at_location(&location, LOCAL_FILES)]))

@@ -90,6 +90,11 @@ impl Shards {
         self.tables.sources().iter().any(|source| source.pattern.is_some())
     }
 
+    pub fn has_catalog(&self) -> bool {
+        let mut databases = self.tables.sources().iter().flat_map(|source| &source.alternatives);
+        databases.all(|database| database.catalog().is_ok())
+    }
+
     /// Reports a fault at `place` if the driver of some source lacks a capability.
     pub fn require<T>(&self, place: &Param<'_>, capability: impl Fn(&Database) -> Result<T>) {
         let mut databases = self.tables.sources().iter().flat_map(|source| &source.alternatives);

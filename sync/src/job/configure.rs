@@ -17,6 +17,8 @@ pub(super) struct Parts {
     /// Runs in place of the reader and the writer, from which it was made.
     pub(super) incremental: Option<Incremental>,
     pub(super) verifier: Option<Verifier>,
+    /// The source, if it is tables that have a catalog.
+    pub(super) cataloged: Option<Shards>,
     /// What the reader and the writer are taken to use, unless they say.
     pub(super) default_datasets: [Dataset; 2],
 }
@@ -68,7 +70,8 @@ fn parts(root: &Param<'_>, content: &Param<'_>, mut settings: Settings) -> Optio
     if incremental.is_some() && !expect.entries().is_empty() {
         expect.fault(message!("syncjob-gates-need-whole-load"));
     }
-    let verifier = Verifier::new(shards.as_ref(), writer.as_deref().and_then(TableTarget::of));
+    let cataloged = shards.clone().filter(Shards::has_catalog);
+    let verifier = Verifier::new(cataloged.as_ref(), writer.as_deref().and_then(TableTarget::of));
     let (mut reader, mut writer) = reader.zip(writer)?;
     if let Some(shards) = shards.filter(Shards::has_pattern) {
         // One group has one queue, from which the largest shards are taken first.
@@ -76,5 +79,5 @@ fn parts(root: &Param<'_>, content: &Param<'_>, mut settings: Settings) -> Optio
         (reader, writer) = shards.load_whole(writer, &writing);
     }
     let plan = Plan { reader, writer, transformers: Box::new(transformers?), settings };
-    Some(Parts { plan, incremental, verifier, default_datasets })
+    Some(Parts { plan, incremental, verifier, cataloged, default_datasets })
 }

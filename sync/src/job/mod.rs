@@ -8,10 +8,11 @@ use std::ops::Range;
 use dagferry_base::lineage::Lineage;
 use dagferry_base::message;
 use dagferry_incremental::{CheckpointRequest, Incremental};
+use dagferry_shards::Shards;
 use dagferry_sync_core::job::{JobFile, JobSource, Purpose};
 use dagferry_sync_core::pipeline::{self, Work};
 use dagferry_sync_core::{Error, Findings, GateInputs, Report, Result, RunOptions};
-use dagferry_verify::{Verification, Verifier, VerifyRequest};
+use dagferry_verify::{StreamVerification, Verification, Verifier, VerifyRequest};
 
 use self::configure::{Parts, configure};
 use self::escape::Dialects;
@@ -114,15 +115,19 @@ impl Job {
 
     /// Runs the job to its end, on threads of its own. Async code calls this in `spawn_blocking`.
     pub fn run_as(self, mode: Mode, options: RunOptions) -> Report {
-        let Parts { plan, incremental, verifier, .. } = self.parts;
-        match work(mode, incremental, verifier) {
+        let Parts { plan, incremental, verifier, cataloged, .. } = self.parts;
+        match work(mode, incremental, (verifier, cataloged)) {
             Ok(work) => pipeline::run(plan, work, self.findings, options),
             Err(error) => Report::refused(error),
         }
     }
 }
 
-fn work(mode: Mode, incremental: Option<Incremental>, verifier: Option<Verifier>) -> Result<Work> {
+fn work(
+    mode: Mode,
+    incremental: Option<Incremental>,
+    (verifier, shards): (Option<Verifier>, Option<Shards>),
+) -> Result<Work> {
     let work = match mode {
         Mode::Copy => Ok(incremental.map_or(Work::Load, |job| Work::CatchUp(job.copy()))),
         Mode::Follow => (incremental.and_then(Incremental::follow).map(Work::CatchUp))
@@ -130,9 +135,17 @@ fn work(mode: Mode, incremental: Option<Incremental>, verifier: Option<Verifier>
         Mode::Checkpoints(request) => incremental
             .map(|job| Work::CatchUp(job.manage(request)))
             .ok_or_else(|| message!("syncjob-not-incremental")),
-        Mode::Verify(request) => verifier
-            .map(|verifier| Work::Verify(Box::new(Verification { verifier, request, incremental })))
-            .ok_or_else(|| message!("syncjob-not-verifiable")),
+        Mode::Verify(request) => match (verifier, message!("syncjob-not-verifiable")) {
+            (Some(verifier), _) => {
+                Ok(Work::Verify(Box::new(Verification { verifier, request, incremental })))
+            }
+            // Its files hold every version of a row.
+            (None, refusal) if incremental.is_some() => Err(refusal),
+            (None, refusal) => {
+                let refusal = Error::bad_job(refusal);
+                Ok(Work::Verify(Box::new(StreamVerification { request, shards, refusal })))
+            }
+        },
     };
     work.map_err(Error::bad_job)
 }

@@ -3,7 +3,8 @@
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, RecordBatch};
-use dagferry_base::ToMessage;
+use arrow_schema::Field;
+use dagferry_base::{ToMessage, message};
 use dagferry_shards::KeyedTable;
 use dagferry_sql::catalog::DeclaredColumn;
 use dagferry_sql::{Normalization, Session, Storage, TableColumn, canonical_formats};
@@ -74,6 +75,22 @@ impl Fingerprinter {
         })
     }
 
+    /// For a target that is no SQL table. Its columns are the source's, by position.
+    pub(super) fn of_fields(fields: &[Field], key: Vec<usize>, formats: &Formats) -> Self {
+        let column = |field: &Field| {
+            let storage = Storage::Typed(field.data_type().clone());
+            (TableColumn { name: field.name().clone(), storage }, Normalization::None)
+        };
+        Self {
+            columns: fields.iter().map(column).collect(),
+            positions: (0..fields.len()).collect(),
+            key,
+            by_name: false,
+            rules: Vec::new(),
+            formats: formats.clone(),
+        }
+    }
+
     pub(super) fn without_texts(&self, batch: &RecordBatch) -> Result<RecordBatch> {
         let width = batch.num_columns().saturating_sub(self.rules.len());
         Ok(batch.project(&(0..width).collect::<Vec<_>>())?)
@@ -89,6 +106,12 @@ impl Fingerprinter {
         let values = self.without_texts(batch)?;
         let texts = &batch.columns()[values.num_columns()..];
         if side != Side::Reader {
+            if self.positions.iter().any(|&position| position >= values.num_columns()) {
+                return Err(Error::fatal(message!(
+                    "verify-too-few-columns",
+                    count = values.num_columns()
+                )));
+            }
             return self.print(&values.project(&self.positions)?, texts, each);
         }
         let read: Vec<_> =

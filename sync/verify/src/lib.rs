@@ -11,6 +11,7 @@ mod ranges;
 mod respelling;
 mod scan;
 mod server_text;
+mod streams;
 mod table;
 mod target_sum;
 
@@ -19,12 +20,15 @@ use std::collections::BTreeMap;
 use async_trait::async_trait;
 use dagferry_base::message;
 use dagferry_incremental::{Incremental, other_sources};
-use dagferry_shards::{Shards, TargetTables};
+use dagferry_shards::{Shard, Shards, TargetTables};
 use dagferry_sql::TableTarget;
+use dagferry_sql::catalog::position;
+use dagferry_sync_core::columns::is_star;
 use dagferry_sync_core::pipeline::{DirectChannel, Verify};
-use dagferry_sync_core::{Comparison, Context, Error, Mismatch, Result};
+use dagferry_sync_core::{Comparison, Context, Error, Mismatch, Reader, Result, Writer};
 
 use self::queries::unknown_scope;
+pub use self::streams::StreamVerification;
 use self::table::TableVerifier;
 
 dagferry_base::catalog!("verify");
@@ -62,7 +66,12 @@ pub struct Verification {
 
 #[async_trait(?Send)]
 impl Verify for Verification {
-    async fn verify(&self, is_dry: bool, job: &Context) -> Result<Comparison> {
+    async fn verify(
+        &self,
+        _: (&mut dyn Reader, &dyn Writer),
+        is_dry: bool,
+        job: &Context,
+    ) -> Result<Comparison> {
         let mode = if is_dry { VerifyMode::Check } else { self.request.mode };
         let request = VerifyRequest { mode, ..self.request.clone() };
         self.verifier.run(&request, self.incremental.as_ref(), job).await
@@ -112,8 +121,20 @@ impl Verifier {
         let mut comparison = Comparison::default();
         for (table, shards) in &groups {
             let place = |error: Error| error.at(message!("verify-table", table));
-            let opened =
-                TableVerifier::open(self, request, table, shards, &mut sessions, &mut channel);
+            let evolved = match incremental {
+                Some(_) => {
+                    self.without_kept_columns(table, &shards[0], job).await.map_err(place)?
+                }
+                None => None,
+            };
+            let opened = TableVerifier::open(
+                evolved.as_ref().unwrap_or(self),
+                request,
+                table,
+                shards,
+                &mut sessions,
+                &mut channel,
+            );
             let opened = opened.await.map_err(place)?;
             opened.compare(request.mode, &mut comparison).await.map_err(place)?;
         }
@@ -123,5 +144,33 @@ impl Verifier {
         channel.finish();
         comparison.rows.sort();
         Ok(comparison)
+    }
+
+    /// A target that follows schema changes keeps the columns that its source has dropped.
+    /// `None` unless it has all of the source's columns and more.
+    async fn without_kept_columns(
+        &self,
+        table: &str,
+        shard: &Shard,
+        job: &Context,
+    ) -> Result<Option<Self>> {
+        let config = &self.targets.config;
+        if !is_star(config.columns()) || job.transformers().has_script() {
+            return Ok(None);
+        }
+        let mut session = config.connect_to_read(job).await?;
+        let schema =
+            session.describe(&config.database().dialect().probe(table, config.columns())).await?;
+        session.close().await;
+        let names: Vec<_> = schema.fields().iter().map(|field| field.name().clone()).collect();
+        let in_target = |name: &String| Some(names[position(&names, name)?].clone());
+        let written: Option<Vec<_>> = shard.column_names().iter().map(in_target).collect();
+        Ok(written.filter(|written| written.len() < names.len()).map(|written| {
+            let mut targets = self.targets.clone();
+            let dialect = config.database().dialect();
+            targets.config =
+                config.with_columns(written.iter().map(|it| dialect.identifier(it)).collect());
+            Self { shards: self.shards.clone(), targets }
+        }))
     }
 }

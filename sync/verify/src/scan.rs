@@ -64,7 +64,7 @@ impl<'a> Scan<'a> {
         session.read(sql, options, self).await
     }
 
-    async fn take(&mut self, batch: RecordBatch) -> Result<()> {
+    pub(super) async fn take(&mut self, batch: RecordBatch) -> Result<()> {
         let (fingerprinter, side) = (self.fingerprinter, self.side);
         let batch = match side {
             Side::Reader => self.channel.pass(batch).await?,

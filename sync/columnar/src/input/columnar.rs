@@ -94,6 +94,16 @@ impl ColumnarInput {
         Some(Self { format, columns, by_name, ignored, partitions })
     }
 
+    pub(super) fn of_all_columns(format: Format) -> Self {
+        Self {
+            format,
+            columns: Columns::ALL,
+            by_name: false,
+            ignored: Vec::new(),
+            partitions: Vec::new(),
+        }
+    }
+
     /// The schemas in the order in which they first occur, and for each file the number of its own.
     async fn distinct_schemas(
         self: &Arc<Self>,

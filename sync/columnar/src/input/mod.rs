@@ -22,6 +22,7 @@ use crate::{Storage, absolute_path};
 use {
     self::columnar::{ColumnarInput, Format},
     crate::parquet::WriterZone,
+    dagferry_sync_core::Context,
 };
 
 #[derive(Clone, Copy)]
@@ -73,4 +74,18 @@ pub(crate) fn format(parameter: &Param, key: &Param) -> Option<Arc<dyn InputForm
         #[cfg(not(feature = "orc-parquet"))]
         FileType::Orc | FileType::Parquet => return crate::refuse_file_type(parameter, key),
     })
+}
+
+/// Reads all columns of the files that were written with this storage, unless that is text.
+#[cfg(feature = "orc-parquet")]
+pub(crate) fn of_written(storage: &Storage, job: &Context) -> Option<Arc<dyn InputFormat>> {
+    let format = match storage {
+        Storage::Text(_) => return None,
+        Storage::Orc(..) => Format::Orc,
+        Storage::Parquet { dialect, .. } => {
+            let unknown = || WriterZone::Unknown { job: job.formats().zone.clone() };
+            Format::Parquet(dialect.zone.clone().map_or_else(unknown, WriterZone::Given))
+        }
+    };
+    Some(Arc::new(ColumnarInput::of_all_columns(format)))
 }

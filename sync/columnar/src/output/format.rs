@@ -134,6 +134,11 @@ impl FileFormat for TableFormat {
         TargetColumns::ByPosition(self.columns.iter().map(field).collect())
     }
 
+    #[cfg(feature = "orc-parquet")]
+    fn input(&self, job: &Context) -> Option<Arc<dyn dagferry_files::InputFormat>> {
+        crate::input::of_written(&self.storage, job)
+    }
+
     fn count_rows(&self, file: Box<dyn FileRead>, name: &str) -> Result<Option<u64>> {
         match &self.storage {
             Storage::Text(text) => text.count_rows(file, name),

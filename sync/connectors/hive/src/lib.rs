@@ -11,6 +11,7 @@ mod endpoint;
 mod files;
 mod partition;
 mod pending;
+mod read_back;
 mod text_limits;
 mod url;
 mod writer;

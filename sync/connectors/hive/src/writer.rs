@@ -11,7 +11,7 @@ use dagferry_files::{DATE_MARK, FolderWriter};
 use dagferry_sql::{Connections, Database};
 use dagferry_sync_core::{
     Context, Error, ErrorKind, Guarantee, Param, Repeat, Result, Source, TargetColumns, WriteTask,
-    Writer,
+    Writer, Written,
 };
 use tokio_util::sync::CancellationToken;
 
@@ -21,6 +21,7 @@ use super::description::Description;
 use super::files::{FileOptions, with_keytab};
 use super::partition::Partition;
 use super::pending::PendingPartitions;
+use super::read_back;
 use super::text_limits::TextLimit;
 
 /// They stand for a shard in the name of an incremental job's table.
@@ -310,6 +311,21 @@ impl Writer for HiveWriter {
         }
         hive.close().await;
         Ok(())
+    }
+
+    async fn read_back(
+        &self,
+        source: &Source,
+        filter: Option<&str>,
+        job: &Context,
+    ) -> Result<Option<Written>> {
+        let source = self.source_columns(source.schema.as_deref())?;
+        let mut hive = self.connect(job, job.cancellation()).await?;
+        let table = hive.describe(&Partition::default()).await?;
+        hive.close().await;
+        let (partition, columns) = (self.partition_of(&table)?, writable_columns(&table)?);
+        read_back::written(&self.database, (&self.table, &partition), (&source, &columns), filter)
+            .map(Some)
     }
 
     async fn needs_row_order(&self, _: &Context) -> bool {

@@ -6,13 +6,14 @@ use std::time::Duration;
 use arrow_array::RecordBatch;
 use tokio::sync::mpsc;
 use tokio::task::block_in_place;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::ledger::Count;
-use super::task::Pass;
+use super::task::{Pass, crashed};
 use super::throttle::Throttle;
 use super::{Context, Output};
 use crate::batch::nominal_bytes;
-use crate::{Repeat, Result, Side};
+use crate::{ReadTask, Repeat, Result, Side};
 
 /// A channel whose reader hands each batch to its writer itself.
 pub struct DirectChannel {
@@ -52,6 +53,24 @@ impl DirectChannel {
         let count =
             |batch: &RecordBatch| self.context.tally().add(Count::Handed, batch.num_rows() as u64);
         Ok(self.passed.try_recv().ok().inspect(count))
+    }
+
+    /// Runs a reader's task, and hands each batch to `take` as it was read.
+    pub async fn read(
+        &mut self,
+        task: Box<dyn ReadTask>,
+        mut take: impl AsyncFnMut(&mut Self, RecordBatch) -> Result<()>,
+    ) -> Result<()> {
+        let (sender, mut batches) = mpsc::channel(1);
+        let mut output = self.output.bypass(sender);
+        // A task of its own, because a reader may block the one that it runs on.
+        let reading = AbortOnDropHandle::new(tokio::spawn(async move {
+            task.read(&mut output).await.map_err(|error| error.at(task.place()))
+        }));
+        while let Some(batch) = batches.recv().await {
+            take(self, batch).await?;
+        }
+        reading.await.unwrap_or_else(crashed)
     }
 
     /// What the transformers would make of these rows. Nothing is counted or reported.

@@ -192,7 +192,10 @@ impl Load {
 
     pub(super) async fn verify(&mut self, verification: &dyn Verify) -> Result<Comparison> {
         let is_dry = self.job.shared().settings.dry_run;
-        let outcome = with_grace(&self.job, verification.verify(is_dry, &self.job)).await;
+        let writer = self.writer.read().await;
+        let compared = verification.verify((&mut *self.reader, &**writer), is_dry, &self.job);
+        let outcome = with_grace(&self.job, compared).await;
+        drop(writer);
         self.conclude(outcome)
     }
 

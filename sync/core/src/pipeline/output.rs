@@ -51,6 +51,11 @@ impl Output {
         Self { context, sender, pass, throttles, batch_rows, batch_bytes }
     }
 
+    /// Another one, whose batches are neither transformed, counted nor held back.
+    pub(super) fn bypass(&self, sender: mpsc::Sender<RecordBatch>) -> Self {
+        Self::new(self.context.clone(), sender, Pass::Replaying, self.throttles.clone())
+    }
+
     pub fn context(&self) -> &Context {
         &self.context
     }

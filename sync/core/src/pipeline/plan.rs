@@ -34,5 +34,11 @@ pub trait CatchUp {
 /// A job that compares its target with its source.
 #[async_trait(?Send)]
 pub trait Verify {
-    async fn verify(&self, is_dry: bool, job: &Context) -> Result<Comparison>;
+    /// It is given the job's own reader and writer, neither of which has been called.
+    async fn verify(
+        &self,
+        ends: (&mut dyn Reader, &dyn Writer),
+        is_dry: bool,
+        job: &Context,
+    ) -> Result<Comparison>;
 }
