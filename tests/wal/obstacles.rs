@@ -13,7 +13,6 @@ fn a_table_that_the_log_would_not_show_is_not_published() {
         (&*format!("{TABLE} CREATE TABLE child () INHERITS (t)"), "wal-not-logged"),
         ("CREATE TABLE t (id INT PRIMARY KEY DEFERRABLE, v INT)", "wal-no-identity"),
         ("CREATE TABLE t (id INT NOT NULL UNIQUE, v INT)", "wal-no-identity"),
-        ("CREATE TABLE t (id INT NOT NULL UNIQUE, v INT PRIMARY KEY)", "wal-no-old-values"),
         (
             "CREATE TABLE t (id INT PRIMARY KEY, v INT GENERATED ALWAYS AS (id) STORED)",
             "wal-generated-column",
@@ -23,6 +22,14 @@ fn a_table_that_the_log_would_not_show_is_not_published() {
         assert_ne!(replica.job.run().reports(code).code, Some(0));
         assert_eq!(replica.source.sql("SELECT count(*) FROM pg_publication"), "0");
     }
+}
+
+#[test]
+fn a_target_with_another_key_needs_whole_old_rows() {
+    let replica = Replica::new("CREATE TABLE t (id INT NOT NULL UNIQUE, v INT PRIMARY KEY)", TABLE);
+    replica.job.run().reports("wal-no-old-values $column=id");
+    replica.follows("ALTER TABLE t REPLICA IDENTITY FULL; INSERT INTO t VALUES (1, 1)", "*");
+    replica.follows("UPDATE t SET id = 2", "*");
 }
 
 #[test]

@@ -159,16 +159,20 @@ pub(super) fn with_grant(error: Error) -> Error {
     }
 }
 
-/// Returns once every transaction that has written by now has ended, and queries see it.
+/// Returns once every transaction that has written in this database has ended, and queries see it.
 pub(super) async fn wait_for_writers(session: &mut Session, job: &Context) -> Result<()> {
-    let own = session.query("SELECT txid_current()").await?.integer(0);
-    let (oldest, mut since) =
-        ("SELECT txid_snapshot_xmin(txid_current_snapshot())", Some(Instant::now()));
-    while let oldest = session.query(oldest).await?.integer(0)
-        && oldest < own
-    {
+    let own = session.query("SELECT txid_current() % 4294967296").await?.integer(0);
+    // Sessions come first, since a transaction leaves its session when it is prepared.
+    let older = format!(
+        "SELECT id FROM (SELECT backend_xid, datname FROM pg_stat_activity \
+           UNION ALL SELECT transaction, database FROM pg_prepared_xacts) AS open (id, database) \
+         WHERE database = current_database() AND age(id) > age('{}'::xid) LIMIT 1",
+        own.unwrap_or_default()
+    );
+    let mut since = Some(Instant::now());
+    while let Some(id) = session.query(&older).await?.integer(0) {
         if since.take_if(|since| since.elapsed() > LOG_WAIT_AFTER).is_some() {
-            job.info(message!("wal-waiting-for-transaction", id = oldest.unwrap_or_default()));
+            job.info(message!("wal-waiting-for-transaction", id));
         }
         tokio::time::sleep(POLL).await;
     }
