@@ -67,7 +67,7 @@ def replica_of(source: Database) -> Iterator[Contender]:
     finally:
         # A slot that stayed would keep the log of every later case.
         target.sql(
-            "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots;"
+            "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE database = current_database();"
             "SELECT 'DROP PUBLICATION ' || quote_ident(pubname) FROM pg_publication \\gexec\n"
             "DROP TABLE IF EXISTS changed, ours, theirs, _apitap_state, dagferry_checkpoints"
         )

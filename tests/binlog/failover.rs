@@ -96,3 +96,14 @@ fn mysql_survives_a_failover() {
         replica: "REPLICA",
     });
 }
+
+#[test]
+fn without_gtids_another_server_is_refused() {
+    let (source, target) = (with_table(Kind::MySql), with_table(Kind::Sqlite));
+    let job = Job::between(&source, &target, by_log(2));
+    job.sync();
+    target.sql(
+        "UPDATE dagferry_checkpoints SET checkpoint = json_set(checkpoint, '$.state.server', '7')",
+    );
+    job.run().exits(1).reports("binlog-other-server $saved=7");
+}

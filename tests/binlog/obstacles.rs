@@ -176,7 +176,6 @@ fn a_wrong_setting_or_a_purged_log_stops_the_job() {
             "FULL",
             "binlog-wrong-setting $name=binlog_row_image $value=MINIMAL",
         ),
-        ("server_id", "2", "1", "binlog-other-server $saved=1"),
     ] {
         server.sql(&format!("SET GLOBAL {name} = {wrong}"));
         job.run().exits(1).reports(cause);

@@ -35,7 +35,7 @@ impl Fixture for Table {
     }
 
     fn capabilities(&self) -> Vec<Capability> {
-        vec![SplitRead, VerifySource, EmptyText, Overlap, Upsert, IncrementalTarget, VerifyTarget]
+        vec![SplitRead, EmptyText, Overlap, Upsert, IncrementalTarget, VerifyTarget]
     }
 
     fn insert(&self, rows: &[Row]) {

@@ -59,8 +59,8 @@ pub(crate) fn an_upsert_works_or_is_refused(target: &Connector) {
     }
 }
 
-pub(crate) fn a_source_is_verified_or_refused(source: &Connector) {
-    verify(source, &Connector::target(), source.has(Capability::VerifySource));
+pub(crate) fn a_source_is_verified(source: &Connector) {
+    verify(source, &Connector::target(), true);
 }
 
 pub(crate) fn a_target_is_verified_or_refused(target: &Connector) {

@@ -75,7 +75,6 @@ pub(crate) enum Capability {
     Cursor,
     /// With the name that `"log"` takes.
     ChangeSource(&'static str),
-    VerifySource,
     /// Without it, an empty text is NULL.
     EmptyText,
     /// A load may start while another of the same target runs.

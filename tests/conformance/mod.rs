@@ -85,6 +85,7 @@ macro_rules! checks {
             values::a_split_read_gives_each_row_once,
             errors::the_reader_s_errors_have_a_code_and_no_password,
             errors::the_reader_s_errors_come_in_chinese,
+            capabilities::a_source_is_verified,
         );
     };
     (generates $plugin:literal) => {
@@ -96,7 +97,6 @@ macro_rules! checks {
             templates::the_reader_s_template_names_real_keys,
             capabilities::a_cursor_is_followed_or_refused,
             capabilities::a_change_log_is_followed_or_refused,
-            capabilities::a_source_is_verified_or_refused,
         );
     };
     (writes $plugin:literal) => {

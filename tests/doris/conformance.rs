@@ -27,7 +27,7 @@ impl Fixture for Cluster {
     }
 
     fn capabilities(&self) -> Vec<Capability> {
-        vec![SplitRead, VerifySource, EmptyText, Overlap, Upsert, IncrementalTarget, VerifyTarget]
+        vec![SplitRead, EmptyText, Overlap, Upsert, IncrementalTarget, VerifyTarget]
     }
 
     fn insert(&self, rows: &[Row]) {

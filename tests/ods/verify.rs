@@ -41,7 +41,6 @@ fn a_folder_is_compared_as_a_target_and_as_a_source() {
             "column": COLUMNS.split(", ").map(column).collect::<Vec<_>>(),
         });
         job.edit(|job| job["content"][0]["writer"]["parameter"] = files);
-        fs::create_dir(&folder).unwrap();
         assert_eq!(differences(&job).len(), 3, "nothing is loaded yet");
         job.sync();
         assert_eq!(differences(&job), [""; 0]);

@@ -27,16 +27,7 @@ impl Fixture for Table {
     }
 
     fn capabilities(&self) -> Vec<Capability> {
-        vec![
-            SplitRead,
-            Cursor,
-            VerifySource,
-            EmptyText,
-            Overlap,
-            Upsert,
-            IncrementalTarget,
-            VerifyTarget,
-        ]
+        vec![SplitRead, Cursor, EmptyText, Overlap, Upsert, IncrementalTarget, VerifyTarget]
     }
 
     fn insert(&self, rows: &[Row]) {

@@ -67,8 +67,10 @@ impl Fixture for HiveTable {
 
     fn capabilities(&self) -> Vec<Capability> {
         match self.route {
-            Route::Files(..) => vec![SplitRead, EmptyText, Overlap, IncrementalTarget],
-            Route::Server => vec![EmptyText, Overlap],
+            Route::Files(..) => {
+                vec![SplitRead, EmptyText, Overlap, IncrementalTarget, VerifyTarget]
+            }
+            Route::Server => vec![EmptyText, Overlap, VerifyTarget],
         }
     }
 
@@ -130,7 +132,7 @@ impl Fixture for OracleTable {
     }
 
     fn capabilities(&self) -> Vec<Capability> {
-        vec![SplitRead, Cursor, VerifySource, Overlap]
+        vec![SplitRead, Cursor, Overlap]
     }
 
     fn insert(&self, rows: &[Row]) {

@@ -1,14 +1,23 @@
 use std::fmt;
 use std::str::FromStr;
 
-use arrow_schema::{DataType, TimeUnit};
+use arrow_schema::{DataType, Field, TimeUnit};
 use dagferry_base::{Message, message};
+use dagferry_sync_core::value::Mark;
 
 /// A column of a Hive table, or of a file written for one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct HiveColumn {
     pub name: String,
     pub kind: HiveType,
+}
+
+impl HiveColumn {
+    /// As a target's column.
+    pub fn field(&self) -> Field {
+        let field = Field::new(&self.name, self.kind.arrow_type(), true);
+        if matches!(self.kind, HiveType::Char(_)) { Mark::Padded.put_on(field) } else { field }
+    }
 }
 
 /// Hive's primitive types.

@@ -232,9 +232,12 @@ impl Writer for FolderWriter {
             return Ok(None);
         };
         let folder = &self.destination.folder;
+        let (fs, path) = (Arc::clone(&self.fs), folder.clone());
+        let status =
+            run_blocking(move || fs.status(&path).map_err(Operation::Read.failed(&*fs, &path)));
         let reader = FolderReader {
             fs: Arc::clone(&self.fs),
-            patterns: vec![folder.clone()],
+            patterns: status.await?.map(|_| folder.clone()).into_iter().collect(),
             convention: Convention::Hadoop,
             format,
             may_be_empty: true,

@@ -8,7 +8,7 @@ use dagferry_base::{ToMessage, message};
 use dagferry_shards::KeyedTable;
 use dagferry_sql::catalog::DeclaredColumn;
 use dagferry_sql::{Normalization, Session, Storage, TableColumn, canonical_formats};
-use dagferry_sync_core::value::{Booleans, Bytes, Formats, TextFormatter};
+use dagferry_sync_core::value::{Booleans, Bytes, Formats, Mark, TextFormatter};
 use dagferry_sync_core::{Error, Result, Side};
 
 use super::pairing::pair;
@@ -79,7 +79,12 @@ impl Fingerprinter {
     pub(super) fn of_fields(fields: &[Field], key: Vec<usize>, formats: &Formats) -> Self {
         let column = |field: &Field| {
             let storage = Storage::Typed(field.data_type().clone());
-            (TableColumn { name: field.name().clone(), storage }, Normalization::None)
+            let respelling = if Mark::Padded.is_on(field) {
+                Normalization::Padding(b' ')
+            } else {
+                Normalization::None
+            };
+            (TableColumn { name: field.name().clone(), storage }, respelling)
         };
         Self {
             columns: fields.iter().map(column).collect(),

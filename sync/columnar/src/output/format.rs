@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use arrow_schema::Field;
 use dagferry_base::{Message, message};
 use dagferry_files::delimited::TextOutput;
 use dagferry_files::{Compression, FileEncoder, FileFormat, FileRead, FileWrite};
@@ -130,8 +129,7 @@ impl FileFormat for TableFormat {
     }
 
     fn columns(&self) -> TargetColumns {
-        let field = |column: &HiveColumn| Field::new(&column.name, column.kind.arrow_type(), true);
-        TargetColumns::ByPosition(self.columns.iter().map(field).collect())
+        TargetColumns::ByPosition(self.columns.iter().map(HiveColumn::field).collect())
     }
 
     #[cfg(feature = "orc-parquet")]

@@ -1,9 +1,8 @@
 //! Reading a loaded partition through the server, which is what shows whether Hive reads it right.
 
-use arrow_schema::Field;
 use async_trait::async_trait;
 use dagferry_base::message;
-use dagferry_columnar::{HiveColumn, HiveType, TableName, identifier, literal};
+use dagferry_columnar::{HiveColumn, TableName, identifier, literal};
 use dagferry_sql::{Database, Purpose, ReadOptions, where_clause};
 use dagferry_sync_core::{Context, Error, Output, ReadTask, Reader, Result, Split, Written};
 
@@ -28,22 +27,14 @@ pub(super) fn written(
         found.ok_or_else(|| Error::bad_job(message!("hive-column-not-in-table", name)))
     };
     let columns = source.iter().map(stored).collect::<Result<Vec<_>>>()?;
-    let select = |column: &&HiveColumn| match column.kind {
-        // This takes the padding off.
-        HiveType::Char(_) => format!("CAST({} AS string)", identifier(&column.name)),
-        _ => identifier(&column.name),
-    };
     let keys =
         partition.0.iter().map(|(key, value)| format!("{} = {}", identifier(key), literal(value)));
     let keys = Some(keys.collect::<Vec<_>>().join(" AND ")).filter(|keys| !keys.is_empty());
-    let list = columns.iter().map(select).collect::<Vec<_>>().join(", ");
+    let list = columns.iter().map(|it| identifier(&it.name)).collect::<Vec<_>>().join(", ");
     let sql = format!("SELECT {list} FROM {table}{}", where_clause(filter, keys.as_deref()));
     let name = format!("{table}{}", partition.clause());
     Ok(Written {
-        columns: columns
-            .iter()
-            .map(|it| Field::new(&it.name, it.kind.arrow_type(), true))
-            .collect(),
+        columns: columns.into_iter().map(HiveColumn::field).collect(),
         reader: Box::new(Query { database: database.clone(), table: name.clone(), sql }),
         name,
     })

@@ -51,6 +51,8 @@ pub enum Mark {
     Enum,
     /// The column holds no NULL, so each NULL stands for one of MySQL's zero dates.
     ZeroDates,
+    /// Blanks at the end of a text mean nothing, as in `char(n)`.
+    Padded,
 }
 
 impl Mark {
@@ -59,6 +61,7 @@ impl Mark {
             Self::NumberAsText => "dagferry.number",
             Self::Enum => "dagferry.enum",
             Self::ZeroDates => "dagferry.zero_dates",
+            Self::Padded => "dagferry.padded",
         }
     }
 
