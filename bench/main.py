@@ -8,6 +8,7 @@ import traceback
 
 import awkward_rows
 import changes
+import documents
 import flows
 import formats
 import gates
@@ -33,6 +34,7 @@ MODULES = (
     tables,
     kubernetes_jobs,
     stores,
+    documents,
     soak,
 )
 CASES = {case.__name__.replace("_", "-"): case for module in MODULES for case in module.CASES}
