@@ -92,7 +92,7 @@ def opensearch(rounds: int) -> None:
         load = ours(READER, writer, check, create)
         # The server's code is compiled while it runs, which the first contender must not pay for.
         load.run()
-        script = [it["OPENSEARCH_PYTHON"], Path(__file__).with_name("opensearch_peer.py"), endpoint, FILE]
+        script = (it["OPENSEARCH_PYTHON"], Path(__file__).with_name("opensearch_peer.py"), endpoint, FILE)
         peer = Contender("opensearch-py, bulk", script, check, create)
         race(f"text to OpenSearch, {wanted[0]:,} rows", rounds, load, [(peer, 1.0)])
 
