@@ -90,6 +90,9 @@ fn remote_error(class: &str, message: &str) -> io::Error {
         "FileAlreadyExistsException" => {
             return io::Error::new(io::ErrorKind::AlreadyExists, detail);
         }
+        "AccessControlException" if message.starts_with("SIMPLE authentication") => {
+            (io::ErrorKind::PermissionDenied, message!("hdfs-login-failed", detail))
+        }
         "AccessControlException" => {
             (io::ErrorKind::PermissionDenied, message!("hdfs-permission-denied", detail))
         }
