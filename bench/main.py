@@ -12,6 +12,7 @@ import documents
 import flows
 import formats
 import gates
+import hbase
 import incremental
 import kubernetes_jobs
 import memory
@@ -34,6 +35,7 @@ MODULES = (
     tables,
     kubernetes_jobs,
     stores,
+    hbase,
     documents,
     soak,
 )

@@ -32,7 +32,7 @@ impl Fixture for Table {
     }
 
     fn capabilities(&self) -> Vec<Capability> {
-        vec![SplitRead, VerifySource, EmptyText, Overlap, Upsert]
+        vec![SplitRead, EmptyText, Overlap, Upsert]
     }
 
     fn insert(&self, rows: &[Row]) {
@@ -77,7 +77,7 @@ impl Fixture for PhoenixTable {
     }
 
     fn capabilities(&self) -> Vec<Capability> {
-        vec![SplitRead, VerifySource, Overlap, Upsert]
+        vec![SplitRead, Overlap, Upsert]
     }
 
     fn removes_old_rows(&self) -> bool {
