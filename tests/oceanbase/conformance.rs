@@ -21,7 +21,7 @@ checks!("oceanbasev10reader":
     values::a_split_read_gives_each_row_once,
     errors::the_reader_s_errors_have_a_code_and_no_password,
     capabilities::a_cursor_is_followed_or_refused,
-    capabilities::a_source_is_verified_or_refused,
+    capabilities::a_source_is_verified,
 );
 // The suite would run a killed load again, but seekdb keeps its lock for up to ten minutes.
 checks!("oceanbasev10writer":
@@ -71,16 +71,7 @@ impl Fixture for Table {
     }
 
     fn capabilities(&self) -> Vec<Capability> {
-        vec![
-            SplitRead,
-            Cursor,
-            VerifySource,
-            EmptyText,
-            Overlap,
-            Upsert,
-            IncrementalTarget,
-            VerifyTarget,
-        ]
+        vec![SplitRead, Cursor, EmptyText, Overlap, Upsert, IncrementalTarget, VerifyTarget]
     }
 
     fn insert(&self, rows: &[Row]) {
