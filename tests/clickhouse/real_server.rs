@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::server::{Database, Server};
 use crate::databases::job::Job;
+use crate::databases::relay::{Fault, Moment, Relay};
 use crate::support::{Sandbox, eventually};
 
 const ROWS: &str = "CREATE TABLE s (id UInt64, note Nullable(String), at DateTime, tags Array(Int16))
@@ -96,4 +97,41 @@ fn a_script_has_a_session_and_its_data_stays_text() {
     running.signal(Signal::INT);
     running.wait();
     eventually("the query to be killed", || (!is_running()).then_some(()));
+}
+
+#[test]
+fn a_stream_that_is_cut_leaves_the_table_as_it_was() {
+    let database = Database::on(Server::Old, ROWS);
+    database.sql("INSERT INTO s (id, note) VALUES (99999, 'in the last batch')");
+    database.sql("OPTIMIZE TABLE s FINAL");
+    let moment = Moment::Before("in the last batch");
+    let relay = Relay::to_address(Server::Old.address(), &database.url(), moment, Fault::Cut);
+    let writer =
+        database.writer("d", json!({"connection": [{"jdbcUrl": relay.url, "table": ["d"]}]}));
+    let job = Job::new(database.querying("SELECT * FROM s ORDER BY id", json!({})), writer);
+    job.run().exits(1);
+    assert_eq!(
+        (database.sql("SELECT count() FROM d"), database.staging_tables()),
+        ("0".into(), vec![])
+    );
+    job.run().exits(0);
+    assert_eq!(digest(&database, "d"), digest(&database, "s"));
+}
+
+#[test]
+fn a_distributed_table_is_reloaded_over_https() {
+    let script =
+        format!("{ROWS};\nCREATE TABLE everywhere AS d ENGINE = Distributed(itself, @db, d, id)");
+    let database = Database::on(Server::Old, &script);
+    let secure = format!("127.0.0.1:{}", Server::Old.setting("SECURE_PORT"));
+    let load = |parameters: &str| {
+        let url = database.url().replace(&Server::Old.address(), &secure) + parameters;
+        let more = json!({"preSql": ["TRUNCATE TABLE d"], "connection": [{"jdbcUrl": url, "table": ["everywhere"]}]});
+        Job::new(database.reader("s", json!({})), database.writer("", more)).run()
+    };
+    load("?ssl=true").exits(1).says("certificate");
+    for _ in 0..2 {
+        load(&format!("?ssl=true&sslrootcert={}", Server::Old.setting("CA"))).exits(0);
+        assert_eq!(digest(&database, "d"), digest(&database, "s"));
+    }
 }

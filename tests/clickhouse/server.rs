@@ -14,7 +14,7 @@ pub(super) enum Server {
 }
 
 impl Server {
-    fn setting(self, name: &str) -> String {
+    pub(super) fn setting(self, name: &str) -> String {
         let version = if matches!(self, Self::Old) { "_18" } else { "" };
         env::var(format!("DAGFERRY_TEST_CLICKHOUSE{version}_{name}")).expect("see tests/services")
     }

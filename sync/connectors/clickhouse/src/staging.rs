@@ -3,6 +3,9 @@
 //! A table of the MergeTree family takes the staged parts as they are, in one statement that only
 //! links files. Any other gets the rows by `INSERT … SELECT`, and so does one with materialized
 //! views, which would not see attached parts.
+//!
+//! A replicated table silently skips an attached part that equals an earlier one, even if those rows
+//! have been deleted since. So it takes parts only where they replace whole partitions.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -76,7 +79,7 @@ impl Staging {
         let replaced = removals.iter().map(read).collect::<Option<_>>().filter(|_| takes_parts);
         let mut staging = Self {
             sql_name: name.sql(),
-            copied: (!takes_parts).then(|| columns.join(", ")),
+            copied: None,
             replaced: replaced.unwrap_or_default(),
             statements: Vec::new(),
             partitions: Partitions::new(),
@@ -91,6 +94,9 @@ impl Staging {
         }
         if staging.replaced.is_empty() {
             staging.statements = removals.iter().map(|&sql| sql.to_owned()).collect();
+        }
+        if !takes_parts || (staging.replaced.is_empty() && staging.definition.is_replicated()) {
+            staging.copied = Some(columns.join(", "));
         }
         connection.select(&staging.create_sql()).await?;
         connection.staged.insert(staging.sql_name.clone(), table.to_owned());
@@ -170,17 +176,22 @@ impl Staging {
             return Err(Error::permanent(message!("clickhouse-target-written")));
         }
         let new = partitions(connection, &self.name).await?;
+        let named = self.replaced_partitions(connection, &self.name).await?;
         let mut commands = Vec::new();
         for removal in &self.replaced {
             // The server may read the name of a partition that we did not find in another way.
             if let Removal::Partition(it) = removal
                 && self.partition_id(connection, &self.target, it).await?.is_none()
+                && self.partition_id(connection, &self.name, it).await?.is_none()
             {
                 commands.push(format!("DROP PARTITION {it}"));
             }
         }
         for id in new.keys() {
-            let verb = if old.contains_key(id) { "REPLACE" } else { "ATTACH" };
+            let verb = if named.contains_key(id) { "REPLACE" } else { "ATTACH" };
+            if verb == "ATTACH" && self.definition.is_replicated() {
+                return Err(Error::permanent(message!("clickhouse-outside-partitions", id)));
+            }
             commands.push(format!("{verb} PARTITION ID {} FROM {staging}", CLICKHOUSE.literal(id)));
         }
         let gone = old.keys().filter(|id| !new.contains_key(*id));

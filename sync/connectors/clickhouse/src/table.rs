@@ -71,7 +71,7 @@ impl Definition {
     }
 
     pub(crate) fn is_replicated(&self) -> bool {
-        self.engine.starts_with("Replicated")
+        self.without_replication().name != Call::parse(&self.engine).name
     }
 
     /// The same engine for a table that has no replicas.
