@@ -8,6 +8,7 @@ import traceback
 
 import awkward_rows
 import changes
+import clickhouse
 import documents
 import flows
 import formats
@@ -35,6 +36,7 @@ MODULES = (
     tables,
     kubernetes_jobs,
     stores,
+    clickhouse,
     hbase,
     documents,
     soak,
