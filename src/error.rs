@@ -135,8 +135,6 @@ convert!(library_message:
     indicatif::style::TemplateError,
     jiff::Error,
     reqwest::Error,
-    rustls::Error,
-    rustls::client::VerifierBuilderError,
     serde_json::Error,
     shlex::QuoteError,
     std::path::StripPrefixError,

@@ -2,36 +2,31 @@
 
 use std::fmt::Display;
 use std::path::Path;
-use std::sync::Arc;
 use std::{fs, io};
 
 use dagferry_base::{Message, ToMessage, message};
 use dagferry_sync_core::{Error, Result};
-use rustls::client::WebPkiServerVerifier;
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{CryptoProvider, aws_lc_rs};
+use dagferry_tls::Trust;
+use rustls::ClientConfig;
+use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
-use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 
 /// With the format's version, 2.
 const JKS_MAGIC: &[u8] = b"\xfe\xed\xfe\xed\0\0\0\x02";
 
 pub(super) fn config(trust_store: Option<&Path>) -> Result<ClientConfig> {
-    let provider = Arc::new(aws_lc_rs::default_provider());
-    let verifier: Arc<dyn ServerCertVerifier> = match trust_store {
-        Some(path) => Arc::new(TrustStore::read(path, &provider).map_err(|cause| {
-            Error::bad_job(message!("hive-bad-trust-store", path = path.display(), cause))
-        })?),
-        None => Arc::new(
-            rustls_platform_verifier::Verifier::new(Arc::clone(&provider))
-                .map_err(|it| failure(&it))?,
-        ),
+    let Some(path) = trust_store else { return Trust::System.config().map_err(|it| failure(&it)) };
+    let bad_store = |cause: Message| {
+        Error::bad_job(message!("hive-bad-trust-store", path = path.display(), cause))
     };
-    let builder =
-        ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
-    let builder = builder.map_err(Error::internal)?.dangerous();
-    Ok(builder.with_custom_certificate_verifier(verifier).with_no_client_auth())
+    let bytes = fs::read(path).map_err(|error| bad_store(error.to_message()))?;
+    let certificates = match bytes.strip_prefix(JKS_MAGIC) {
+        Some(entries) => jks_certificates(entries).unwrap_or_default(),
+        None => CertificateDer::pem_slice_iter(&bytes).map_while(Result::ok).collect(),
+    };
+    Trust::ListedOrSignedBy(certificates)
+        .config()
+        .map_err(|_| bad_store(message!("hive-no-certificates")))
 }
 
 pub(super) fn failure(cause: &impl Display) -> Error {
@@ -46,28 +41,6 @@ pub(super) fn cause_of<'a>(
         Some(error) => cause_of(error.get_ref()?),
         None => cause_of(error.source()?),
     })
-}
-
-#[derive(Debug)]
-struct TrustStore {
-    certificates: Vec<CertificateDer<'static>>,
-    authorities: Arc<WebPkiServerVerifier>,
-}
-
-impl TrustStore {
-    fn read(path: &Path, provider: &Arc<CryptoProvider>) -> Result<Self, Message> {
-        let bytes = fs::read(path).map_err(|error| error.to_message())?;
-        let certificates = match bytes.strip_prefix(JKS_MAGIC) {
-            Some(entries) => jks_certificates(entries).unwrap_or_default(),
-            None => CertificateDer::pem_slice_iter(&bytes).map_while(Result::ok).collect(),
-        };
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(certificates.clone());
-        let builder =
-            WebPkiServerVerifier::builder_with_provider(roots.into(), Arc::clone(provider));
-        let authorities = builder.build().map_err(|_| message!("hive-no-certificates"))?;
-        Ok(Self { certificates, authorities })
-    }
 }
 
 /// Certificates are stored in the clear, so no password is needed. As in Java, the first
@@ -92,46 +65,4 @@ fn jks_certificates(mut bytes: &[u8]) -> Option<Vec<CertificateDer<'static>>> {
         }
     }
     Some(certificates)
-}
-
-type Signed = Result<HandshakeSignatureValid, rustls::Error>;
-
-impl ServerCertVerifier for TrustStore {
-    /// A certificate that is in the store itself needs no authority and no name. That is what
-    /// `keytool` makes by default.
-    fn verify_server_cert(
-        &self,
-        certificate: &CertificateDer<'_>,
-        intermediates: &[CertificateDer<'_>],
-        host: &ServerName<'_>,
-        ocsp: &[u8],
-        now: UnixTime,
-    ) -> Result<ServerCertVerified, rustls::Error> {
-        if self.certificates.iter().any(|trusted| trusted == certificate) {
-            return Ok(ServerCertVerified::assertion());
-        }
-        self.authorities.verify_server_cert(certificate, intermediates, host, ocsp, now)
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Signed {
-        self.authorities.verify_tls12_signature(message, certificate, signature)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Signed {
-        self.authorities.verify_tls13_signature(message, certificate, signature)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.authorities.supported_verify_schemes()
-    }
 }
