@@ -1,7 +1,7 @@
 //! The checks that every connector must pass, by the guarantee and the capabilities it declares.
 //!
-//! To add a connector, implement [`Fixture`] for it and add a line below. Those that need Hadoop or
-//! the Oracle emulator are in `warehouse::conformance`.
+//! To add a connector, implement [`Fixture`] for it and add a line below. One that needs a server of
+//! its own has such a block in its own suite, as in `mongodb::conformance`.
 
 pub(crate) mod capabilities;
 pub(crate) mod errors;
@@ -48,8 +48,25 @@ fn every_reader_and_writer_has_a_fixture() {
     sandbox.run(&["sync", "job.json", "--report", "report.json"]).exits(1);
     let report: Value = serde_json::from_str(&sandbox.read("report.json")).unwrap();
     let built_in = BTreeSet::from_iter(available_plugins(&report["error"]["reason"]));
-    let tested = PLUGINS.iter().chain(crate::warehouse::conformance::PLUGINS).copied();
-    assert_eq!(built_in, tested.collect(), "each needs a line in tests/conformance/mod.rs");
+    let tested = [
+        PLUGINS,
+        crate::clickhouse::conformance::PLUGINS,
+        crate::doris::conformance::PLUGINS,
+        crate::elasticsearch::conformance::PLUGINS,
+        crate::ftp::conformance::PLUGINS,
+        crate::hbase::conformance::PLUGINS,
+        crate::mongodb::conformance::PLUGINS,
+        crate::odps::conformance::PLUGINS,
+        crate::ots::conformance::PLUGINS,
+        crate::s3::conformance::PLUGINS,
+        crate::sqlserver::conformance::PLUGINS,
+        crate::warehouse::conformance::PLUGINS,
+    ];
+    assert_eq!(
+        built_in,
+        BTreeSet::from_iter(tested.concat()),
+        "each needs a line in a `connectors!` block"
+    );
 }
 
 /// The items of every argument named `available`, anywhere in a message.
