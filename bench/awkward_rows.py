@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import json
-import os
 import sqlite3
 import subprocess
 import time
@@ -13,6 +12,7 @@ from pathlib import Path
 from databases import Database, Json, mariadb, postgresql
 from latency import distant
 from measure import DAGFERRY, Contender, expect, median, race, row
+from services import service
 
 ROWS = 200_000
 CHANGES = 8_000
@@ -122,16 +122,11 @@ def repeated_keys(rounds: int) -> None:
 @contextlib.contextmanager
 def logging_mariadb() -> Iterator[Database]:
     """A second server, since the one that the other cases share keeps no binlog."""
-    service, folder = Path(__file__).parent.parent / "tests/services/mariadb", Path("logging").resolve()
-    plain = {name: value for name, value in os.environ.items() if name not in ("DAGFERRY_TEST_DURABLE", "MYSQL_PWD")}
-    try:
-        exports = subprocess.run([service, "start", folder], env=plain, stdout=subprocess.PIPE, text=True, check=True)
-        port, password = (exports.stdout.split(f"_{name}=")[1].split()[0] for name in ("PORT", "PASSWORD"))
+    with service("mariadb", "MARIADB_", is_durable=False) as published:
+        port, password = published["PORT"], published["PASSWORD"]
         client = ("env", f"MYSQL_PWD={password}", *mariadb().client, f"--port={port}")
         subprocess.run([*client, "--database=mysql", "--execute=CREATE DATABASE bench"], check=True)
         yield dataclasses.replace(mariadb(), port=port, password=password, client=client)
-    finally:
-        subprocess.run([service, "stop", folder], check=False)
 
 
 def hot_row(rounds: int) -> None:

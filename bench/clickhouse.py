@@ -1,33 +1,18 @@
 """Into and out of ClickHouse, beside its own client. The server is Debian's, version 18.16."""
 
-import contextlib
 import json
 import shlex
 import subprocess
-from collections.abc import Iterator
 from pathlib import Path
 
 from databases import ROWS, Json
 from measure import DAGFERRY, Contender, expect, race
+from services import service
 
-SERVICE = Path(__file__).resolve().parent.parent / "tests/services/clickhouse-18"
 COLUMNS = "id Int64, customer Int32, amount Decimal(18, 2), note String, day Date, at DateTime"
 VALUES = """number, cityHash64(number) % 100000, toDecimal64(number % 99991, 2) / 4,
     concat('order ', hex(cityHash64(number))), toDate('2024-01-01') + number % 365, 1700000000 + number"""
 DIGEST = "SELECT count(), sum(cityHash64(id, customer, toString(amount), note, day, at)) FROM "
-
-
-@contextlib.contextmanager
-def server() -> Iterator[dict[str, str]]:
-    """Gives what the service publishes, such as PORT."""
-    folder = Path("server").resolve()
-    subprocess.run([SERVICE, "install"], check=True)
-    try:
-        exports = subprocess.run([SERVICE, "start", folder], stdout=subprocess.PIPE, text=True, check=True).stdout
-        pairs = (word.split("=", 1) for word in shlex.split(exports) if "=" in word)
-        yield {name.removeprefix("DAGFERRY_TEST_CLICKHOUSE_18_"): value for name, value in pairs}
-    finally:
-        subprocess.run([SERVICE, "stop", folder], check=True)
 
 
 def job(name: str, reader: Json, writer: Json) -> list[str]:
@@ -37,7 +22,7 @@ def job(name: str, reader: Json, writer: Json) -> list[str]:
 
 
 def clickhouse(rounds: int) -> None:
-    with server() as settings:
+    with service("clickhouse-18", "CLICKHOUSE_18_") as settings:
         login = ["--host=127.0.0.1", f"--port={settings['NATIVE_PORT']}", f"--password={settings['PASSWORD']}"]
         client = shlex.join(["clickhouse-client", *login, "--query"])
         url = f"jdbc:clickhouse://127.0.0.1:{settings['PORT']}/default"

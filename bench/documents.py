@@ -1,7 +1,6 @@
 """MongoDB and OpenSearch beside their own clients, from and to a file of tab-separated rows."""
 
 import json
-import os
 import subprocess
 import urllib.request
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ from typing import Any
 
 from databases import ROWS, Json
 from measure import Contender, expect, race
-from stores import service
+from services import service
 from syncs import OUT, clear_files, ours, text_writer
 
 FILE = Path("rows.tsv")
@@ -31,14 +30,8 @@ def columns(*types: str) -> list[Json]:
 
 @contextmanager
 def servers(name: str) -> Iterator[dict[str, str]]:
-    # OpenSearch runs as another user, who has to reach its folder.
-    Path.cwd().chmod(0o711)
-    os.environ["DAGFERRY_TEST_DURABLE"] = "1"
-    try:
-        with service("document-clients") as clients, service(name) as server:
-            yield clients | server
-    finally:
-        del os.environ["DAGFERRY_TEST_DURABLE"]
+    with service("document-clients") as clients, service(name) as server:
+        yield clients | server
 
 
 def mongodb(rounds: int) -> None:

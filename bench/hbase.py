@@ -3,33 +3,16 @@
 import json
 import os
 import shlex
-import subprocess
 import urllib.request
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from measure import DAGFERRY, Contender, expect, race
+from services import service
 
-SERVICE = Path(__file__).resolve().parent.parent / "tests/services/hbase"
 ROWS = min(int(os.environ.get("DAGFERRY_BENCH_ROWS", "500000")), 500_000)
 TYPES = {"rowkey": "string", "f:count": "long", "f:price": "double", "f:note": "string"}
 SOURCE, EXPORTED = Path("in.csv"), Path("out")
-
-
-@contextmanager
-def cluster() -> Iterator[dict[str, str]]:
-    """Gives what the service publishes."""
-    subprocess.run([SERVICE, "install"], check=True)
-    try:
-        environment = os.environ | {"DAGFERRY_TEST_DURABLE": "1"}
-        start = f'eval "$({shlex.quote(str(SERVICE))} start hbase)" && env'
-        lines = subprocess.check_output(["bash", "-c", start], env=environment, text=True).splitlines()
-        prefix = "DAGFERRY_TEST_HBASE_"
-        yield dict(line.removeprefix(prefix).split("=", 1) for line in lines if line.startswith(prefix))
-    finally:
-        subprocess.run([SERVICE, "stop", "hbase"], check=True)
 
 
 def job(name: str, reader: dict[str, Any], writer: dict[str, Any]) -> list[str]:
@@ -41,7 +24,7 @@ def hbase(rounds: int) -> None:
     # Multiplying by a prime scatters the keys over the regions.
     lines = [f"{row * 7919 % 10_000_000:07},{row},{row % 1000}.25,note of the row {row}\n" for row in range(ROWS)]
     SOURCE.write_text("".join(lines))
-    with cluster() as published:
+    with service("hbase", "HBASE_") as published:
         race_on(published, sorted(lines), rounds)
 
 

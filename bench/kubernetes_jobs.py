@@ -12,6 +12,7 @@ from pathlib import Path
 
 from measure import DAGFERRY, expect, row
 from server import Server, eventually
+from services import service
 
 PROJECT = Path(__file__).resolve().parent.parent
 IMAGE = "localhost/dagferry:test"
@@ -51,18 +52,15 @@ def join_network(file: int) -> None:
 
 @contextmanager
 def started_cluster() -> Iterator[Cluster]:
-    service, cluster = PROJECT / "tests/services/kubernetes", Cluster(Path("cluster").absolute())
-    subprocess.run([service, "install"], check=True)
-    with open("/proc/self/ns/net") as own_network:
+    with open("/proc/self/ns/net") as own_network, service("kubernetes") as published:
+        cluster = Cluster(Path(published["KUBERNETES"]))
+        cluster.operate("image", DAGFERRY)
         try:
-            subprocess.run([service, "start", cluster.folder], check=True, stdout=subprocess.DEVNULL)
-            cluster.operate("image", DAGFERRY)
             with (cluster.folder / "network").open() as network:
                 join_network(network.fileno())
             yield cluster
         finally:
             join_network(own_network.fileno())
-            subprocess.run([service, "stop", cluster.folder], check=True)
 
 
 def bare_chain(cluster: Cluster) -> float:

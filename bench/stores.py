@@ -4,13 +4,13 @@ import os
 import shlex
 import shutil
 import subprocess
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from databases import Json, mariadb
 from measure import Contender, race
+from services import service
 from syncs import OUT, check_files, clear_files, ours, text_writer
 
 TABS = {"fieldDelimiter": "\t"}
@@ -28,18 +28,6 @@ class Store:
     upload: str
     download: str
     clear: Callable[[], object]
-
-
-@contextmanager
-def service(name: str) -> Iterator[dict[str, str]]:
-    """Gives what the service publishes."""
-    script, folder = Path(__file__).parent.parent / "tests/services" / name, Path(name).absolute()
-    subprocess.run([script, "install"], check=True)
-    try:
-        lines = subprocess.check_output([script, "start", folder], text=True).splitlines()
-        yield dict(shlex.split(line)[1].removeprefix("DAGFERRY_TEST_").split("=", 1) for line in lines)
-    finally:
-        subprocess.run([script, "stop", folder], check=True)
 
 
 def shell(line: str) -> list[str]:
