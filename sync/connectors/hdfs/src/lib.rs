@@ -90,7 +90,7 @@ fn remote_error(class: &str, message: &str) -> io::Error {
         "FileAlreadyExistsException" => {
             return io::Error::new(io::ErrorKind::AlreadyExists, detail);
         }
-        "AccessControlException" if message.starts_with("SIMPLE authentication") => {
+        "AccessControlException" if detail.contains("SIMPLE authentication") => {
             (io::ErrorKind::PermissionDenied, message!("hdfs-login-failed", detail))
         }
         "AccessControlException" => {
