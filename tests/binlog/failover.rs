@@ -102,8 +102,7 @@ fn without_gtids_another_server_is_refused() {
     let (source, target) = (with_table(Kind::MySql), with_table(Kind::Sqlite));
     let job = Job::between(&source, &target, by_log(2));
     job.sync();
-    target.sql(
-        "UPDATE dagferry_checkpoints SET checkpoint = json_set(checkpoint, '$.state.server', '7')",
-    );
+    let other = "json_set(json_remove(checkpoint, '$.state.gtids'), '$.state.server', '7')";
+    target.sql(&format!("UPDATE dagferry_checkpoints SET checkpoint = {other}"));
     job.run().exits(1).reports("binlog-other-server $saved=7");
 }

@@ -56,6 +56,8 @@ fn a_folder_is_compared_as_a_target_and_as_a_source() {
         assert_eq!(differences(&back), [""; 0]);
         target.sql("UPDATE t SET name = NULL WHERE id = 2");
         assert_eq!(differences(&back), ["different id=2"]);
+        back.set("reader", "preSql", json!(["DELETE FROM t"]));
+        back.0.run(&["verify", "job.json"]).exits(2).reports("syncjob-verify-pre-sql");
 
         source.sql("UPDATE t SET wall = wall + INTERVAL 1 MICROSECOND WHERE id = 1; UPDATE t SET id = 4 WHERE id = 3");
         assert_eq!(differences(&job), ["missing id=4", "extra id=3", "different id=1"]);

@@ -19,6 +19,8 @@ pub(super) struct Parts {
     pub(super) verifier: Option<Verifier>,
     /// The source, if it is tables that have a catalog.
     pub(super) cataloged: Option<Shards>,
+    /// Reading the source runs statements that may change it.
+    pub(super) reader_has_effects: bool,
     /// What the reader and the writer are taken to use, unless they say.
     pub(super) default_datasets: [Dataset; 2],
 }
@@ -70,6 +72,8 @@ fn parts(root: &Param<'_>, content: &Param<'_>, mut settings: Settings) -> Optio
     if incremental.is_some() && !expect.entries().is_empty() {
         expect.fault(message!("syncjob-gates-need-whole-load"));
     }
+    // That of a SQL reader only tests which server to use.
+    let reader_has_effects = shards.is_none() && !reading.get("preSql").texts().is_empty();
     let cataloged = shards.clone().filter(Shards::has_catalog);
     let verifier = Verifier::new(cataloged.as_ref(), writer.as_deref().and_then(TableTarget::of));
     let (mut reader, mut writer) = reader.zip(writer)?;
@@ -79,5 +83,5 @@ fn parts(root: &Param<'_>, content: &Param<'_>, mut settings: Settings) -> Optio
         (reader, writer) = shards.load_whole(writer, &writing);
     }
     let plan = Plan { reader, writer, transformers: Box::new(transformers?), settings };
-    Some(Parts { plan, incremental, verifier, cataloged, default_datasets })
+    Some(Parts { plan, incremental, verifier, cataloged, reader_has_effects, default_datasets })
 }

@@ -115,7 +115,10 @@ impl Job {
 
     /// Runs the job to its end, on threads of its own. Async code calls this in `spawn_blocking`.
     pub fn run_as(self, mode: Mode, options: RunOptions) -> Report {
-        let Parts { plan, incremental, verifier, cataloged, .. } = self.parts;
+        let Parts { plan, incremental, verifier, cataloged, reader_has_effects, .. } = self.parts;
+        if reader_has_effects && matches!(mode, Mode::Verify(_)) {
+            return Report::refused(Error::bad_job(message!("syncjob-verify-pre-sql")));
+        }
         match work(mode, incremental, (verifier, cataloged)) {
             Ok(work) => pipeline::run(plan, work, self.findings, options),
             Err(error) => Report::refused(error),
