@@ -77,6 +77,12 @@ fn a_table_without_a_deletion_mark_follows_too() {
     job.run().exits(0);
     assert_same(&source, &target);
 
+    // Changes that are applied again would be there twice.
+    let as_changes =
+        source.reader("orders", json!({"incremental": {"log": "binlog", "as": "changes"}}));
+    let appending = Job::new(as_changes, target.writer("@table_log", json!({})));
+    appending.run().exits(1).reports("sqlwriter-no-transaction-for-position");
+
     let old = Database::on(Server::Old, "");
     follow(&source, old.writer("@table", json!({}))).run().exits(1).reports("clickhouse-too-old");
 }
