@@ -108,6 +108,11 @@ fn every_type_goes_in_and_comes_back_exactly_or_its_row_is_dirty() {
     let job = table.export(json!({"column": ["V", "K"], "where": "t < 0;"}));
     job.run().exits(0);
     assert_eq!(job.lines(), ["北京|full"]);
+    let job = table.export(json!({"column": ["K"], "where": "k IN ('old', '${secret:AWKWARD}')"}));
+    job.run().exits(0);
+    assert_eq!(job.lines(), ["old"]);
+    let mismatch = table.export(json!({"where": "t = '${secret:AWKWARD}'"}));
+    mismatch.run().exits(1).says("Type mismatch").never_says("hidden");
     let unnamed = format!("SELECT ts, t + 1 FROM S.{}", table.name);
     table
         .export(json!({"querySql": [unnamed]}))

@@ -8,6 +8,9 @@ use crate::api::client::http;
 use crate::ods::with;
 use crate::support::{Finished, Running, Sandbox};
 
+/// What `${secret:AWKWARD}` stands for in a [`Job`].
+const AWKWARD_SECRET: &str = r"hidden\' OR 'a' = 'a";
+
 pub(super) fn setting(name: &str) -> String {
     let variable = format!("DAGFERRY_TEST_HBASE_{name}");
     env::var(&variable).unwrap_or_else(|_| panic!("{variable} is not set: use tests/run"))
@@ -114,7 +117,8 @@ impl Job {
     pub(super) fn start(&self) -> Running {
         self.sandbox.write("job.json", self.file.to_string());
         let files = ["--report", "report.json", "--dirty-file", "dirty.jsonl"];
-        self.sandbox.spawn(&[&["sync", "job.json"], &files[..]].concat())
+        let mut command = self.sandbox.command(&["sync", "job.json"]);
+        Running::start(command.args(files).env("DAGFERRY_SECRET_AWKWARD", AWKWARD_SECRET))
     }
 
     pub(super) fn run(&self) -> Finished {

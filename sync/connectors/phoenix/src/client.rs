@@ -7,6 +7,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use dagferry_base::{DataSource, Message, message};
 use dagferry_http::{Http, address, request_error, status_error};
+use dagferry_sync_core::job::mask;
 use dagferry_sync_core::{Context, Endpoint, Error, Param, Result, Service};
 use prost::Message as _;
 use regex::Regex;
@@ -30,6 +31,8 @@ const FIRST_FRAME_ROWS: i32 = 100;
 pub(crate) struct Server {
     url: Url,
     http: Arc<Http>,
+    /// Secrets as they stand in SQL, where the job's own mask no longer matches them.
+    pub(crate) hidden: Vec<String>,
 }
 
 impl Server {
@@ -51,7 +54,11 @@ impl Server {
         let url = Url::parse(url).ok().filter(|_| !url.contains([';', '@']));
         let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
         let http = Arc::new(Http::default().with_read_timeout(Some(READ_TIMEOUT)));
-        Ok(Self { url: url.ok_or_else(|| message!("phoenix-bad-address"))?, http })
+        Ok(Self {
+            url: url.ok_or_else(|| message!("phoenix-bad-address"))?,
+            http,
+            hidden: Vec::new(),
+        })
     }
 
     pub(crate) async fn connect(&self) -> Result<Connection> {
@@ -93,7 +100,9 @@ impl Server {
         let envelope = Envelope::decode(&*body).ok().filter(|it| it.class.ends_with("Response"));
         let Envelope { class, message } = envelope.ok_or_else(unreadable)?;
         if class.ends_with("$ErrorResponse") {
-            return Err(server_error(&Failure::decode(&*message).map_err(|_| unreadable())?));
+            let Failure { traces, text } = Failure::decode(&*message).map_err(|_| unreadable())?;
+            let texts = traces.iter().chain([&text]).map(|text| mask(text, &self.hidden));
+            return Err(server_error(&Vec::from_iter(texts)));
         }
         T::decode(&*message).map_err(|_| unreadable())
     }
@@ -114,15 +123,20 @@ impl Endpoint for Server {
 }
 
 /// Avatica wraps Phoenix's exception, so its SQLSTATE is only in the text. The last is the cause.
-fn server_error(failure: &Failure) -> Error {
+/// `texts` are the stack traces, and then the message.
+fn server_error(texts: &[String]) -> Error {
     static CAUSE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"ERROR \d+ ?\((\w{5})\): .{0,500}").expect("the pattern is valid")
     });
-    let mut texts = failure.traces.iter().chain([&failure.text]);
-    let Some(cause) = texts.clone().find_map(|text| CAUSE.captures_iter(text).last()) else {
-        let detail: String =
-            failure.text.lines().next().unwrap_or_default().chars().take(500).collect();
-        return match texts.any(|text| text.contains("NoSuchConnectionException")) {
+    let Some(cause) = texts.iter().find_map(|text| CAUSE.captures_iter(text).last()) else {
+        let detail: String = texts
+            .last()
+            .and_then(|it| it.lines().next())
+            .unwrap_or_default()
+            .chars()
+            .take(500)
+            .collect();
+        return match texts.iter().any(|text| text.contains("NoSuchConnectionException")) {
             true => forgotten(),
             false => Error::fatal(message!("phoenix-server-error", detail)),
         };

@@ -7,7 +7,7 @@ use arrow_schema::Schema;
 use async_trait::async_trait;
 use dagferry_base::lineage::Lineage;
 use dagferry_base::{ToMessage, message};
-use dagferry_sql::where_clause;
+use dagferry_sql::{EscapedSql, where_clause};
 use dagferry_sync_core::batch::with_fields;
 use dagferry_sync_core::{Context, Error, Output, Param, ReadTask, Reader, Result, Split};
 use prost::Message;
@@ -23,8 +23,15 @@ use crate::types::{Column, Kind};
 const FRAME_BYTES: usize = 1 << 20;
 
 pub(crate) fn configure(parameter: &Param<'_>) -> Option<Box<dyn Reader>> {
-    let server = Server::configure(parameter);
-    let queries = Vec::from_iter(parameter.get("querySql").items().iter().filter_map(sql));
+    let (server, mut hidden) = (Server::configure(parameter), Vec::new());
+    let mut sql = |param: &Param<'_>| {
+        let EscapedSql { sql, changed_values } = escaped(param)?;
+        // Phoenix's errors print a string with its quotes doubled, but not its backslashes.
+        hidden.extend(changed_values.iter().map(|value| value.replace(r"\\", r"\")));
+        hidden.extend(changed_values);
+        Some(sql.trim_end().trim_end_matches([';', '；']).to_owned())
+    };
+    let queries = Vec::from_iter(parameter.get("querySql").items().iter().filter_map(&mut sql));
     let source = if queries.is_empty() {
         let (filter, key) = (sql(&parameter.get("where")), SplitKey::configure(parameter));
         Source::Table { table: Table::configure(parameter)?, filter, key }
@@ -32,11 +39,13 @@ pub(crate) fn configure(parameter: &Param<'_>) -> Option<Box<dyn Reader>> {
         parameter.ignore(&["schema", "table", "column", "where", "splitKey", "splitPoint"]);
         Source::Queries(queries)
     };
-    Some(Box::new(PhoenixReader { server: server?, source }))
+    let mut server = server?;
+    server.hidden = hidden;
+    Some(Box::new(PhoenixReader { server, source }))
 }
 
 /// SQL from the job, in which a run's parameters stay text.
-fn sql(param: &Param<'_>) -> Option<String> {
+fn escaped(param: &Param<'_>) -> Option<EscapedSql> {
     let text = param.text().filter(|text| !text.trim().is_empty())?;
     let (mut pieces, mut typed_from) = (Vec::new(), 0);
     for range in param.data() {
@@ -44,9 +53,7 @@ fn sql(param: &Param<'_>) -> Option<String> {
         typed_from = range.end;
     }
     pieces.push((&text[typed_from..], false));
-    let escaped =
-        PHOENIX.escape_data(pieces).map_err(|error| param.fault(error.to_message())).ok()?;
-    Some(escaped.sql.trim_end().trim_end_matches([';', '；']).to_owned())
+    PHOENIX.escape_data(pieces).map_err(|error| param.fault(error.to_message())).ok()
 }
 
 enum Source {
