@@ -8,7 +8,7 @@ use dagferry_engine::backup::Backups;
 use dagferry_engine::{Config, Engine, Home};
 use dagferry_executors::backends;
 use tracing::Level;
-use tracing_subscriber::filter::Targets;
+use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 use crate::error::Result;
@@ -85,7 +85,9 @@ pub(crate) enum LogFormat {
 pub(crate) fn start_logging(level: Level, format: LogFormat) {
     let chosen = std::env::var("DAGFERRY_LOG").ok().and_then(|targets| targets.parse().ok());
     let targets = chosen.unwrap_or_else(|| {
-        Targets::new().with_target("dagferry", level).with_default(Level::ERROR)
+        let targets = Targets::new().with_target("dagferry", level).with_default(Level::ERROR);
+        // It logs every failed call. We report an outage once.
+        targets.with_target("kube_client", LevelFilter::OFF)
     });
     let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
     let lines = match format {

@@ -75,6 +75,8 @@ run-bad-wait-job = flow { $flow } has no job { $job }
     .remedy = Check `wait.job`
 run-wait-timed-out = timed out after { $timeout } waiting for { $target } to succeed for { $date }
     .explain = The other flow has not loaded that date with matching parameters. Look at its dates, or raise this job's `timeout`.
+run-unknown-executor = `executor={ $value }` names no executor
+    .remedy = Write `executor=kubernetes` to run the job in a pod, or `executor=local` to run it on the server
 run-no-cluster = it has `executor=kubernetes`, but this server has no cluster
     .remedy = Add [kubernetes] to dagferry.toml, or write `executor=local`
 run-not-unreachable = job `{ $job }` of run { $run } is not out of reach

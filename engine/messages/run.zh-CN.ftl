@@ -104,6 +104,8 @@ run-bad-wait-job = 工作流 { $flow } 没有作业 { $job }
     .remedy = 请检查 `wait.job`
 run-wait-timed-out = 等待 { $target } 在业务日期 { $date } 运行成功，已超时（{ $timeout }）
     .explain = 被等待的工作流还没有以匹配的参数加载该日期。请查看它各日期的状态，或调大本作业的 `timeout`。
+run-unknown-executor = `executor={ $value }` 不是有效的执行器
+    .remedy = 要在 Pod 中运行请写 `executor=kubernetes`，要在本服务上运行请写 `executor=local`
 run-no-cluster = 作业设置了 `executor=kubernetes`，但本服务没有配置集群
     .remedy = 请在 dagferry.toml 中添加 [kubernetes]，或改写为 `executor=local`
 run-not-unreachable = 运行 { $run } 的作业 `{ $job }` 没有失联

@@ -38,3 +38,13 @@ pub fn backends(home: &Home, config: &Config) -> Backends {
     let executors = executors.iter().flatten().cloned().collect();
     Backends::new(Arc::new(job_types), Arc::new(drivers::BuiltinDrivers), executors)
 }
+
+/// Finds the mistakes that would keep an executor from starting. It contacts nothing.
+#[cfg_attr(not(feature = "kubernetes"), expect(unused_variables))]
+pub fn check_settings(home: &Home, config: &Config) -> dagferry_engine::Result<()> {
+    #[cfg(feature = "kubernetes")]
+    if let Some(executor) = kubernetes::KubernetesExecutor::new(home, config) {
+        executor.manifests("")?;
+    }
+    Ok(())
+}

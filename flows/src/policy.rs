@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use dagferry_base::{Message, message, parse_duration};
+use dagferry_base::{Message, message, nearest, parse_duration};
 use serde::{Deserialize, Serialize};
 
 use crate::properties::is_true;
@@ -22,7 +22,7 @@ pub struct Policy {
     pub succeed_on_failure: bool,
     pub pool: Option<String>,
     pub priority: i32,
-    /// One of [`Self::EXECUTORS`].
+    /// One of [`Self::EXECUTORS`], or a value that [`Self::misspells_kubernetes`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub executor: Option<String>,
     /// It runs until it is stopped, and starts again whenever it fails. Only sync jobs can.
@@ -35,6 +35,18 @@ pub struct Policy {
 
 impl Policy {
     pub const EXECUTORS: [&str; 2] = ["local", "kubernetes"];
+
+    /// The executor that a value names, in any letter case.
+    pub fn executor_named(value: &str) -> Option<&'static str> {
+        Self::EXECUTORS.into_iter().find(|name| name.eq_ignore_ascii_case(value))
+    }
+
+    /// Whether a value of `executor` was surely meant as `kubernetes`. A server with a cluster refuses it.
+    pub fn misspells_kubernetes(value: &str) -> bool {
+        let is_alias = ["k8s", "k8", "k3s", "kube"].iter().any(|it| it.eq_ignore_ascii_case(value));
+        Self::executor_named(value).is_none()
+            && (is_alias || nearest(value, ["kubernetes"]).is_some())
+    }
 
     pub(crate) const KEYS: [&str; 11] = [
         "retries",
@@ -71,7 +83,7 @@ impl Policy {
             ("priority", value) if value.parse::<i32>().is_err() => {
                 Some(message!("property-write-whole-number"))
             }
-            ("executor", value) if !Self::EXECUTORS.contains(&value) => {
+            ("executor", value) if Self::executor_named(value).is_none() => {
                 Some(message!("property-write-executor"))
             }
             ("shell" | "job.succeed.on.failure", value)
@@ -85,6 +97,9 @@ impl Policy {
 
     pub(crate) fn set(&mut self, key: &str, property: &Property) -> Result<(), Diagnostic> {
         let value = property.value.trim();
+        if key == "executor" && Self::misspells_kubernetes(value) {
+            self.executor = Some(value.to_owned());
+        }
         if value.is_empty() || Self::ignores(key, value).is_some() {
             return Ok(());
         }
@@ -122,7 +137,7 @@ impl Policy {
                 return Err(refuse(message!("property-bad-pool", key, value)));
             }
             "pool" => self.pool = Some(value.to_owned()),
-            "executor" => self.executor = Some(value.to_owned()),
+            "executor" => self.executor = Self::executor_named(value).map(str::to_owned),
             "priority" => self.priority = value.parse().map_err(not_whole)?,
             _ => {}
         }

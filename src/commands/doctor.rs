@@ -4,7 +4,7 @@ use console::{Alignment, pad_str, style};
 use dagferry_base::{Message, ToMessage, message};
 use dagferry_engine::backup::{HealthReport, check_home};
 use dagferry_engine::{Config, Error};
-use dagferry_executors::HostSupport;
+use dagferry_executors::{HostSupport, check_settings};
 
 use crate::error::Result;
 use crate::printing::{text, text_with_code};
@@ -34,6 +34,7 @@ impl Args {
             }
             Err(error) => Err(vec![error.to_message()]),
         };
+        let config = config.and_then(|config| check_settings(&home, &config));
         let settings = match config.and(home.global_properties()) {
             Ok(_) => Ok(vec![message!("doctor-settings-valid")]),
             Err(error) => Err(vec![error.to_message()]),

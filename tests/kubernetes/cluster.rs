@@ -126,9 +126,15 @@ impl Cluster {
 
     /// Makes a claim on a folder that both nodes and the test see.
     pub(super) fn add_claim(&self, name: &str) -> PathBuf {
-        let (folder, volume) = (self.files.path(name), format!("{}-{name}", self.namespace));
+        let folder = self.files.path(name);
         fs::create_dir(&folder).unwrap();
         fs::set_permissions(&folder, fs::Permissions::from_mode(0o777)).unwrap();
+        self.add_claim_on(name, &folder);
+        folder
+    }
+
+    pub(super) fn add_claim_on(&self, name: &str, folder: &Path) {
+        let volume = format!("{}-{name}", self.namespace);
         let (size, modes) = (json!({ "storage": "10Gi" }), ["ReadWriteOnce"]);
         let claim = json!({ "namespace": self.namespace, "name": name });
         let volume = json!({
@@ -140,7 +146,6 @@ impl Cluster {
             "spec": { "accessModes": modes, "resources": { "requests": size } },
         });
         self.apply(json!({ "apiVersion": "v1", "kind": "List", "items": [volume, claim] }));
-        folder
     }
 }
 

@@ -11,7 +11,7 @@ use super::table_wait::TableWait;
 use super::wait::FlowWait;
 use super::{Command, RECHECK_INTERVAL};
 use crate::engine::catch_panic;
-use crate::executor::{Attempt, AttemptKey, Ending, Handle, Outcome, Outputs};
+use crate::executor::{Attempt, AttemptKey, Ending, Handle, KUBERNETES, Outcome, Outputs};
 use crate::machine::Run;
 use crate::{Engine, Error, Executor, Graph, Mask, Moment, Result, RunId, RunSpec};
 
@@ -110,8 +110,10 @@ impl Launch {
 
     async fn prepare(&self, executor: &dyn Executor, handle: &Handle) -> Result<Prepared> {
         let Self { engine, spec, graph, inputs, key, .. } = self;
-        if graph.policy(key.node).executor.as_ref().is_some_and(|name| name != executor.name()) {
-            return Err(Error::Invalid(message!("run-no-cluster")));
+        match graph.policy(key.node).executor.as_deref().filter(|&name| name != executor.name()) {
+            Some(KUBERNETES) => return Err(Error::Invalid(message!("run-no-cluster"))),
+            Some(value) => return Err(Error::Invalid(message!("run-unknown-executor", value))),
+            None => {}
         }
         let attempt =
             engine.resolve_attempt((spec, graph), inputs, key, (executor, handle)).await?;

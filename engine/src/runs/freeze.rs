@@ -204,6 +204,8 @@ fn policies(
 fn choose_executors(policies: &mut [Policy], files: &ProjectFiles, config: &Config) {
     let is_default = config.kubernetes.as_ref().is_some_and(|it| it.default);
     for Policy { executor, .. } in policies {
+        // With no cluster, it is the project's own variable.
+        executor.take_if(|it| config.kubernetes.is_none() && Policy::misspells_kubernetes(it));
         *executor = match files {
             // No other host has the folder.
             ProjectFiles::Folder(_) => None,

@@ -9,7 +9,7 @@ use dagferry_engine::{Archives, Error, JobTemplate, Mask, Result, blocking};
 use dagferry_flows::Text;
 
 use super::requests::Choices;
-use super::{KubernetesExecutor, PROJECT, WORK, files_in_pod, job_folder};
+use super::{KubernetesExecutor, PROJECT, WORK, files_in_pod, job_folder, shared_folder};
 use crate::jobs::{Job, named_data_sources, named_secrets};
 use crate::keeper::KeeperRequest;
 
@@ -36,6 +36,11 @@ impl KubernetesExecutor {
         let choices = Choices::of(&Job::of(attempt, None, root, &folder), &self.settings)
             .map_err(|fault| Error::Invalid(Mask::of(attempt).message(fault.message)))?;
         let archive = archives.open(attempt.workspace.project, digest).await?;
+        if self.settings.data_claim.is_some() {
+            let data = self.home.data().join(attempt.workspace.project.to_string());
+            let guest = self.running().manifests.guest();
+            blocking(move || shared_folder::prepare(&data, guest)).await?;
+        }
 
         let mut attempt = attempt.clone();
         if !attempt.secrets.is_empty() || !attempt.data_sources.is_empty() {

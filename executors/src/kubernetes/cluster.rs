@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 use super::live::LiveAttempts;
 use super::manifest::{FINALIZER, OWNER_LABEL};
 use super::pod::TOKEN_FILE;
-use super::pod_status::{Obstacle, Pod, text};
+use super::pod_status::{Obstacle, Pod};
 use super::{NAME_PREFIX, lock};
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(20);
@@ -80,8 +80,23 @@ impl Cluster {
             self.jobs.watch(),
             self.pods.watch(),
             self.warnings.watch(),
+            self.log_outages(),
             self.clean(&attempts)
         );
+    }
+
+    /// One line when an outage begins, and one when it ends.
+    async fn log_outages(&self) {
+        let mut was_down = false;
+        loop {
+            tokio::time::sleep(PAUSE).await;
+            let outage = self.outage();
+            match (std::mem::replace(&mut was_down, outage.is_some()), outage) {
+                (false, Some(outage)) => tracing::warn!("{}", outage.local()),
+                (true, None) => tracing::info!("{}", message!("kubernetes-api-back").local()),
+                _ => {}
+            }
+        }
     }
 
     pub(super) fn outage(&self) -> Option<Message> {
@@ -106,14 +121,9 @@ impl Cluster {
         pods.into_iter().map(Pod).find(|pod| pod.disruption().is_none())
     }
 
-    /// The newest warning about a Job or a pod. An event is named by its object and its time.
-    pub(super) fn warning(&self, object: &str) -> Option<Obstacle> {
-        let event = self.warnings.starting_with(&format!("{object}.")).pop()?;
-        let detail = text(&event.data["message"]);
-        Some(match text(&event.data["reason"]) {
-            "FailedCreate" => Obstacle::of_refusal(detail),
-            _ => Obstacle::Temporary(message!("kubernetes-pending", detail)),
-        })
+    /// The warnings about a Job or a pod, oldest first. An event is named by its object and its time.
+    pub(super) fn warnings(&self, object: &str) -> Vec<Arc<DynamicObject>> {
+        self.warnings.starting_with(&format!("{object}."))
     }
 
     /// Creates a Job and its Secret, as far as they are not there. The Job owns the Secret, so that
@@ -210,9 +220,11 @@ impl Cluster {
                 };
                 match done {
                     Ok(()) => _ = removed.insert(object.uid()),
-                    Err(error) => {
-                        tracing::warn!(name, "cannot clean up yet: {}", outage(&error).local())
+                    Err(Error::Api(status)) if status.code < 500 => {
+                        tracing::warn!(name, "cannot clean up yet: {}", status.message)
                     }
+                    // An outage that the watches have yet to notice.
+                    Err(error) => tracing::debug!(name, "cannot clean up yet: {error}"),
                 }
             }
         }
@@ -253,10 +265,7 @@ impl Watched {
     async fn watch(&self) {
         loop {
             if let Err(error) = self.list_and_follow().await {
-                let outage = outage(&error);
-                if lock(&self.seen).outage.replace(outage.clone()).is_none() {
-                    tracing::warn!("{}", outage.local());
-                }
+                lock(&self.seen).outage = Some(outage(&error));
             }
             tokio::time::sleep(PAUSE).await;
         }

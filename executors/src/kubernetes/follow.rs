@@ -154,10 +154,12 @@ impl<'a> Follower<'a> {
             JobState::Seen => return Obstacle::Lasting(message!("kubernetes-job-deleted")),
             JobState::Created | JobState::Deleted => {}
         }
-        let pod = cluster.next_pod(name);
-        let of_pod = pod.as_ref().and_then(|pod| pod.obstacle(&manifests.address));
-        let warning = || cluster.warning(pod.as_ref().map_or(name, |pod| pod.name()));
-        of_pod.or_else(warning).unwrap_or(Obstacle::Temporary(message!("kubernetes-starting")))
+        match cluster.next_pod(name) {
+            Some(pod) => pod
+                .obstacle(&manifests.address)
+                .unwrap_or_else(|| Obstacle::Temporary(pod.delay(&cluster.warnings(pod.name())))),
+            None => Obstacle::of_job(&cluster.warnings(name)),
+        }
     }
 
     async fn watch_pod(&mut self, PodClaim { location, .. }: PodClaim) -> Result<Option<Ending>> {
@@ -167,11 +169,15 @@ impl<'a> Follower<'a> {
             let outcome = if pod.is_out_of_memory() { Outcome::Failed } else { Outcome::Lost };
             return self.attempt.end_lost(outcome, pod.cause_of_end()).await;
         }
-        let is_silent = self.attempt.silence() > self.settings.unreachable_after;
-        self.report(is_silent.then(|| {
-            let (pod, node) = (&location.pod, location.node.as_deref().unwrap_or_default());
-            Waiting::Unreachable { reason: message!("kubernetes-unreachable", pod, node) }
-        }));
+        let is_silent = self.attempt.contact.silence() > self.settings.unreachable_after;
+        let (pod, node) = (&location.pod, location.node.as_deref().unwrap_or_default());
+        let reason = || message!("kubernetes-unreachable", pod, node);
+        match (self.attempt.is_unreachable(), is_silent) {
+            (false, true) => tracing::warn!("{}", reason().local()),
+            (true, false) => tracing::info!("{}", message!("kubernetes-reachable", pod).local()),
+            _ => {}
+        }
+        self.report(is_silent.then(|| Waiting::Unreachable { reason: reason() }));
         // Its kubelet may still hear what the pod does not.
         if is_silent && self.stop.is_cancelled() && self.job != JobState::Deleted {
             match cluster.delete_job(&self.attempt.name).await {

@@ -4,11 +4,11 @@
 use std::collections::HashMap;
 use std::fs::{self, OpenOptions};
 use std::io;
+use std::net::IpAddr;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
-use std::time::{Duration, Instant};
 
 use dagferry_base::{Language, Message, message};
 use dagferry_engine::executor::{Ending, Handle, Location, Outcome};
@@ -18,6 +18,7 @@ use k8s_openapi::ByteString;
 use tokio::sync::{Notify, watch};
 
 use super::assignment::Assignment;
+use super::contact::Contact;
 use super::wire::{self, Call, Piece, RELEASE, Reply, Report, Request, SESSIONS};
 use super::{job_name, lock};
 use crate::journal::{AttemptFiles, History, PodClaim, Record};
@@ -48,7 +49,7 @@ impl LiveAttempts {
                 waiting: watch::Sender::new(None),
                 changed: Notify::new(),
                 is_stopping: AtomicBool::new(false),
-                heard_at: Mutex::new(Instant::now()),
+                contact: Contact::new(),
                 last_report: Mutex::new(0),
             })
         }))
@@ -73,7 +74,7 @@ pub(super) struct LiveAttempt {
     /// Notified when the journal has gained a claim or an ending.
     pub(super) changed: Notify,
     pub(super) is_stopping: AtomicBool,
-    heard_at: Mutex<Instant>,
+    pub(super) contact: Contact,
     /// The number of the newest call that was a report. This is also the journal's lock.
     last_report: Mutex<u64>,
 }
@@ -81,10 +82,6 @@ pub(super) struct LiveAttempt {
 impl LiveAttempt {
     pub(super) fn history(&self) -> io::Result<History> {
         Ok(self.files.history()?.unwrap_or_default())
-    }
-
-    pub(super) fn silence(&self) -> Duration {
-        lock(&self.heard_at).elapsed()
     }
 
     pub(super) fn is_unreachable(&self) -> bool {
@@ -133,7 +130,11 @@ impl LiveAttempt {
     }
 
     /// It blocks.
-    pub(super) fn answer(&self, Request { keeper, number, call }: Request) -> io::Result<Reply> {
+    pub(super) fn answer(
+        &self,
+        Request { keeper, number, call }: Request,
+        peer: IpAddr,
+    ) -> io::Result<Reply> {
         let mut last_report = lock(&self.last_report);
         let history = self.history()?;
         let is_allowed = match &history.pod {
@@ -143,7 +144,7 @@ impl LiveAttempt {
         if !is_allowed || history.ending.is_some() {
             return Ok(Reply::Closed);
         }
-        *lock(&self.heard_at) = Instant::now();
+        self.contact.recognize(peer);
         match (call, self.assignment.get()) {
             (Call::Report(report), _) if number > *last_report => {
                 *last_report = number;

@@ -5,11 +5,12 @@ use std::time::Duration;
 use dagferry_base::{Message, ToMessage, message};
 use dagferry_engine::executor::Attempt;
 use dagferry_engine::{Config, Home, KubernetesSettings};
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use rustix::process::{getegid, geteuid};
+use serde_json::{Value, json};
 
 use super::pod::{INSTALL_ARGUMENT, LOADER, POD_ARGUMENT, PROGRAMS, TOKEN_FOLDER};
 use super::requests::Choices;
+use super::template::Template;
 use super::{DATA, WORK, job_name};
 use crate::KEEPER_ARGUMENT;
 
@@ -24,22 +25,7 @@ const USER: u32 = 65532;
 /// How long a pod that is being deleted has for sending its ending, once its job has ended.
 const TIME_TO_REPORT: Duration = Duration::from_secs(20);
 
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Template {
-    metadata: Map<String, Value>,
-    spec: TemplateSpec,
-}
-
-#[derive(Default, Deserialize)]
-struct TemplateSpec {
-    #[serde(default)]
-    containers: Vec<Value>,
-    #[serde(flatten)]
-    rest: Map<String, Value>,
-}
-
-pub(super) struct Manifests {
+pub(crate) struct Manifests {
     /// Where pods find the server.
     pub(super) address: String,
     labels: Value,
@@ -57,6 +43,9 @@ impl Manifests {
         settings: &KubernetesSettings,
         owner: &str,
     ) -> Result<Self, Message> {
+        if settings.image.is_empty() || settings.image.contains(char::is_whitespace) {
+            return Err(message!("kubernetes-bad-image", image = &settings.image));
+        }
         let address = match &settings.address {
             Some(address) => address.clone(),
             None if settings.listen.ip().is_unspecified() => String::new(),
@@ -70,24 +59,27 @@ impl Manifests {
             Some(file) => {
                 let text = std::fs::read_to_string(home.root().join(file));
                 let text = text.map_err(|error| error.to_message().at(file.display()))?;
-                serde_yaml::from_str(&text).map_err(|error| {
-                    message!("kubernetes-bad-template", error).at(file.display())
-                })?
+                Template::parse(&text).map_err(|fault| fault.at(file.display()))?
             }
             None => Template::default(),
         };
         let (own, others): (Vec<_>, Vec<_>) =
             spec.containers.into_iter().partition(|it| it["name"] == CONTAINER);
 
+        // One user for local jobs and pods, so that each can change the other's files.
+        let (user, group) = match settings.data_claim.is_some() && !geteuid().is_root() {
+            true => (geteuid().as_raw(), getegid().as_raw()),
+            false => (USER, USER),
+        };
         let labels = json!({ "app.kubernetes.io/managed-by": "dagferry", OWNER_LABEL: owner });
         let pod = merged([
             json!({ "spec": {
                 "terminationGracePeriodSeconds": (config.jobs.kill_grace + TIME_TO_REPORT).as_secs(),
                 "enableServiceLinks": false,
                 "securityContext": {
-                    "runAsUser": USER,
-                    "runAsGroup": USER,
-                    "fsGroup": USER,
+                    "runAsUser": user,
+                    "runAsGroup": group,
+                    "fsGroup": group,
                     "fsGroupChangePolicy": "OnRootMismatch",
                     "seccompProfile": { "type": "RuntimeDefault" },
                 },
@@ -117,6 +109,13 @@ impl Manifests {
         let container = merged([defaults].into_iter().chain(own));
         let (image, data_claim) = (settings.image.clone(), settings.data_claim.clone());
         Ok(Self { address, labels, image, data_claim, pod, container })
+    }
+
+    /// The user of jobs in pods, if they have a shared folder and it is not the server's user.
+    pub(super) fn guest(&self) -> Option<u32> {
+        let user = |of: &Value| u32::try_from(of["securityContext"]["runAsUser"].as_u64()?).ok();
+        let user = user(&self.container).or_else(|| user(&self.pod["spec"]));
+        user.filter(|&user| self.data_claim.is_some() && user != geteuid().as_raw())
     }
 
     /// It holds nothing of the job's properties but `choices`.

@@ -7,6 +7,7 @@
 
 mod assignment;
 mod cluster;
+mod contact;
 mod follow;
 mod listener;
 mod live;
@@ -14,6 +15,8 @@ mod manifest;
 mod pod;
 mod pod_status;
 mod requests;
+mod shared_folder;
+mod template;
 mod wire;
 
 use std::path::{Path, PathBuf};
@@ -75,8 +78,19 @@ impl KubernetesExecutor {
         })
     }
 
+    pub(crate) fn manifests(&self, owner: &str) -> Result<Manifests> {
+        let Self { home, config, settings, .. } = self;
+        requests::check_limits(settings)
+            .and_then(|()| Manifests::new(home, config, settings, owner))
+            .map_err(|fault| Error::Config { path: home.config_file(), fault })
+    }
+
+    fn running(&self) -> &Running {
+        self.running.get().expect("the engine starts its executors first")
+    }
+
     fn follower(&self, handle: &Handle, stop: CancellationToken) -> Follower<'_> {
-        let running = self.running.get().expect("the engine starts its executors first");
+        let running = self.running();
         Follower::new(running, &self.settings, running.attempts.add(handle), stop)
     }
 }
@@ -174,8 +188,10 @@ impl Executor for KubernetesExecutor {
         // It is in no backup, so a copy of this home never takes these pods for its own.
         let key = Key::in_file(home, "kubernetes.key")?;
         let owner = key.fingerprint();
-        requests::check_limits(settings).map_err(bad_setting)?;
-        let manifests = Manifests::new(home, config, settings, &owner).map_err(bad_setting)?;
+        let manifests = self.manifests(&owner)?;
+        if let Some(user) = manifests.guest() {
+            shared_folder::share_new_files(&home.data(), user);
+        }
         let cluster = Cluster::connect(home, settings, &owner).await.map_err(bad_setting)?;
         let listener = TcpListener::bind(settings.listen).await.map_err(|error| {
             bad_setting(message!("kubernetes-cannot-listen", address = settings.listen, error))

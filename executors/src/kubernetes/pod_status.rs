@@ -18,7 +18,19 @@ pub(super) enum Obstacle {
     Outage(Message),
 }
 
+/// Warnings that hold no pod up.
+const HARMLESS: [&str; 2] = ["MissingClusterDNS", "DNSConfigForming"];
+
 impl Obstacle {
+    /// For a Job that has no pod, by the warnings about it.
+    pub(super) fn of_job(warnings: &[Arc<DynamicObject>]) -> Self {
+        match warnings.last().map(|it| (text(&it.data["reason"]), text(&it.data["message"]))) {
+            Some(("FailedCreate", detail)) => Self::of_refusal(detail),
+            Some((_, detail)) => Self::Temporary(message!("kubernetes-pending", detail)),
+            None => Self::Temporary(message!("kubernetes-starting")),
+        }
+    }
+
     /// Kubernetes has no code for a quota, only these words.
     pub(super) fn of_refusal(detail: &str) -> Self {
         Self::Temporary(match detail.contains("exceeded quota") {
@@ -112,6 +124,47 @@ impl Pod {
         })
     }
 
+    /// Why it is pending, if its status does not say. The warnings about it may be ahead of that.
+    pub(super) fn delay(&self, warnings: &[Arc<DynamicObject>]) -> Message {
+        let node = self.location().node;
+        let mut warnings = warnings.iter().rev().map(|it| &it.data).filter(|it| {
+            let reason = text(&it["reason"]);
+            !(HARMLESS.contains(&reason) || reason == "FailedScheduling" && node.is_some())
+        });
+        // Kubernetes has no code for this, only these words.
+        let pull =
+            warnings.clone().find(|it| text(&it["message"]).starts_with("Failed to pull image"));
+        let newest = warnings.next();
+        let is_about_image = |it: &&Value| {
+            matches!(text(&it["message"]), "Error: ErrImagePull" | "Error: ImagePullBackOff")
+                || Some(*it) == pull
+        };
+        if let Some(event) = newest.filter(is_about_image).map(|it| pull.unwrap_or(it)) {
+            let image = self.image_at(text(&event["involvedObject"]["fieldPath"]));
+            return message!(
+                "kubernetes-image-not-pulled",
+                image,
+                detail = text(&event["message"])
+            );
+        }
+        let pending =
+            newest.map(|it| message!("kubernetes-pending", detail = text(&it["message"])));
+        match (pending, node) {
+            (Some(pending), Some(node)) => pending.at(message!("kubernetes-on-node", node)),
+            (Some(pending), None) => pending,
+            (None, Some(node)) => message!("kubernetes-waiting-for-node", node),
+            (None, None) => message!("kubernetes-starting"),
+        }
+    }
+
+    /// By a path such as `spec.containers{job}`.
+    fn image_at(&self, path: &str) -> &str {
+        let lists = ["initContainers", "containers"].map(|it| self.0.data["spec"][it].as_array());
+        let mut containers = lists.into_iter().flatten().flatten();
+        let named = containers.find(|it| path.ends_with(&format!("{{{}}}", text(&it["name"]))));
+        named.map_or("", |it| text(&it["image"]))
+    }
+
     fn list(&self, key: &str) -> impl Iterator<Item = &Value> + use<'_> {
         self.0.data["status"][key].as_array().into_iter().flatten()
     }
@@ -129,7 +182,7 @@ impl Pod {
     }
 }
 
-pub(super) fn text(value: &Value) -> &str {
+fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default().trim()
 }
 

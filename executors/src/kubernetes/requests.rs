@@ -4,6 +4,7 @@ use dagferry_base::{Diagnostic, Message, message};
 use dagferry_engine::KubernetesSettings;
 use dagferry_engine::executor::KUBERNETES;
 use dagferry_engine::job_types::Findings;
+use dagferry_flows::Policy;
 use serde_json::{Map, Value};
 
 use crate::jobs::{self, Job};
@@ -78,12 +79,16 @@ fn amount(name: &str, value: &str) -> Result<f64, Message> {
     amount.ok_or_else(|| message!("kubernetes-bad-amount", name, value))
 }
 
-/// Adds the warnings about a job that would run in a pod.
+/// Adds the findings about a job that would run in a pod.
 pub(crate) fn check(job: &Job<'_>, settings: Option<&KubernetesSettings>, findings: &mut Findings) {
-    let is_in_pod = match job.value("executor") {
-        Ok(Some(KUBERNETES)) => true,
-        Ok(Some("local")) => false,
-        _ => settings.is_some_and(|it| it.default),
+    let value = job.value("executor").ok().flatten().unwrap_or_default();
+    if settings.is_some() && Policy::misspells_kubernetes(value) {
+        findings.errors.push(job.fault("executor", message!("run-unknown-executor", value)));
+        return;
+    }
+    let is_in_pod = match Policy::executor_named(value) {
+        Some(executor) => executor == KUBERNETES,
+        None => settings.is_some_and(|it| it.default),
     };
     if !is_in_pod {
         return;

@@ -16,7 +16,7 @@ use dagferry_engine::secrets::Key;
 use k8s_openapi::ByteString;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
 use crate::journal::AttemptFiles;
@@ -131,7 +131,10 @@ pub(super) async fn send(stream: &mut TcpStream, parts: &[&[u8]]) -> io::Result<
     stream.write_all(&bytes).await
 }
 
-pub(super) async fn receive(stream: &mut TcpStream, limit: u32) -> io::Result<Vec<u8>> {
+pub(super) async fn receive(
+    stream: &mut (impl AsyncRead + Unpin),
+    limit: u32,
+) -> io::Result<Vec<u8>> {
     let (length, mut bytes) = (stream.read_u32().await?, Vec::new());
     if length > limit {
         return Err(io::ErrorKind::InvalidData.into());

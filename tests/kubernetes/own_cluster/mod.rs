@@ -3,3 +3,4 @@
 mod example;
 mod failures;
 mod manifests;
+mod shared_folder;

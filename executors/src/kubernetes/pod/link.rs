@@ -60,8 +60,9 @@ impl Link {
     }
 
     async fn exchange(&self, request: &Request) -> io::Result<Reply> {
-        let mut stream = timeout(CONNECT_TIMEOUT, TcpStream::connect(&self.server)).await??;
+        // First, since a busy pod is slow at this, and the server soon drops a silent connection.
         let sealed = wire::seal(&self.token, CALL_CONTEXT, request)?;
+        let mut stream = timeout(CONNECT_TIMEOUT, TcpStream::connect(&self.server)).await??;
         wire::send(&mut stream, &[self.attempt.as_bytes(), &sealed]).await?;
         let reply = wire::receive(&mut stream, MAX_MESSAGE_BYTES).await?;
         wire::open(&self.token, &request.reply_context(), &reply)

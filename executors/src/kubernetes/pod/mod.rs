@@ -21,6 +21,7 @@ use tokio_util::sync::CancellationToken;
 pub(super) use self::install::{LOADER, PROGRAMS};
 use self::link::Link;
 use self::mirror::Mirror;
+use super::shared_folder;
 use super::wire::{Call, RELEASE, Reply};
 use crate::keeper::{self, KeeperRequest};
 
@@ -126,7 +127,10 @@ fn keep(
     let outcome = match unpack(&request) {
         _ if stop.is_cancelled() => Outcome::Killed,
         Err(error) => Outcome::Failed(message!("attempt-not-started", error)),
-        Ok(()) => return keeper::keep_here(request, Some(remote)),
+        Ok(()) => match shared_folder::check_access() {
+            Ok(()) => return keeper::keep_here(request, Some(remote)),
+            Err(reason) => Outcome::Failed(reason),
+        },
     };
     request.files.end(outcome, request.attempt.language).map(drop)
 }

@@ -79,7 +79,7 @@ impl Server for SqliteFile {
             Purpose::Read | Purpose::Load => OpenFlags::SQLITE_OPEN_READ_WRITE,
         };
         let opened = match &self.path {
-            Some(path) if purpose != Purpose::Script && !path.exists() => {
+            Some(path) if purpose != Purpose::Script && matches!(path.try_exists(), Ok(false)) => {
                 return Err(Error::fatal(message!("sqlite-file-missing")));
             }
             Some(path) => rusqlite::Connection::open_with_flags(
