@@ -88,6 +88,25 @@ fn a_table_without_a_deletion_mark_follows_too() {
 }
 
 #[test]
+fn a_key_of_one_column_is_found() {
+    let source = databases::Database::with(
+        Kind::MariaDb,
+        "CREATE TABLE orders (id int PRIMARY KEY, v int); INSERT INTO orders VALUES (1, 1), (2, 2)",
+    );
+    let target = Database::new(
+        "CREATE TABLE own (id Int32, v Int32) ENGINE = ReplacingMergeTree ORDER BY (id)",
+    );
+    let jobs = ["@table", "own"].map(|table| follow(&source, target.writer(table, json!({}))));
+    jobs.iter().for_each(|job| drop(job.run().exits(0)));
+    source.sql("DELETE FROM orders WHERE id = 1; UPDATE orders SET v = 7");
+    for (job, table) in jobs.iter().zip(["orders", "own"]) {
+        job.run().exits(0);
+        assert_eq!(target.sql(&format!("SELECT id, v FROM {table} FINAL")), "2\t7");
+        job.sandbox.run(&["verify", "job.json"]).exits(0);
+    }
+}
+
+#[test]
 fn schema_changes_and_a_truncate_are_followed() {
     let (source, target) = (source(), Database::new(""));
     let job = follow(&source, target.writer("@table", json!({})));

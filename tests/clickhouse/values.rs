@@ -104,7 +104,7 @@ fn a_string_keeps_any_bytes() {
 /// DataX narrows integers unchecked, and the server wraps, cuts, clamps or fills in the rest.
 #[test]
 fn a_value_that_would_change_is_dirty() {
-    let unfit = "clickhouse-value-unfit";
+    let (unfit, number) = ("clickhouse-value-unfit", "clickhouse-json-number");
     let cases = [
         ("UInt8", "1", "300", unfit),
         ("UInt16", "1", "-1", unfit),
@@ -126,6 +126,11 @@ fn a_value_that_would_change_is_dirty() {
         ("Array(UInt8)", "[1]", "[null]", "sqlvalue-null"),
         ("Tuple(Int8, Int8)", "[1,2]", "[1]", "clickhouse-not-json"),
         ("Map(String, Date)", "{}", r#"{"a":"1950-01-01"}"#, unfit),
+        ("JSON", r#"{"m":0.30000000000000004}"#, r#"{"m":12345678901234567.89}"#, number),
+        ("JSON", r#"{"m":18446744073709551615}"#, r#"{"m":18446744073709551616}"#, number),
+        ("JSON", r#"{"m":[9007199254740993,1]}"#, r#"{"m":[[9007199254740993],[0.5]]}"#, number),
+        ("Array(JSON)", r#"[{"m":"1e-400","n":1.50e3}]"#, r#"[{"m":[{"n":1e-400}]}]"#, number),
+        ("JSON(a.b Decimal(5, 2))", r#"{"a":{"b":1.25}}"#, r#"{"a":{"b":1.239}}"#, number),
     ];
     let database = Database::new(&table_of("t", cases.iter().map(|case| case.0)));
     let line = |bad: usize| {

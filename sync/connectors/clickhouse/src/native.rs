@@ -3,6 +3,7 @@
 //! The server stores whatever bits it is given, and its text formats wrap, clamp and cut values
 //! without a word. So every value is checked here.
 
+pub(crate) mod json;
 mod nested;
 
 use std::net::{IpAddr, Ipv4Addr};
@@ -112,7 +113,7 @@ impl Output {
                 }
             }
             Type::String => each_string(array, |_, text| self.string(text.unwrap_or_default())),
-            Type::Json => each_string(array, |_, text| self.string(text.unwrap_or(b"{}"))),
+            Type::Json(_) => each_string(array, |_, text| self.string(text.unwrap_or(b"{}"))),
             Type::FixedString(limit) => each_string(array, |row, text| {
                 let (text, end) = (text.unwrap_or_default(), self.bytes.len() + limit);
                 if text.len() > limit {

@@ -69,7 +69,7 @@ impl<'a> Input<'a> {
 
     pub(crate) fn skip(&mut self, kind: &Type) -> Option<()> {
         match kind {
-            Type::String | Type::Json => self.string().map(drop),
+            Type::String | Type::Json(_) => self.string().map(drop),
             Type::Nullable(_) if self.is_null()? => Some(()),
             Type::Nullable(inner) => self.skip(inner),
             Type::Array(item) => (0..self.length()?).try_for_each(|_| self.skip(item)),
@@ -98,7 +98,7 @@ impl<'a> Input<'a> {
             Type::Float32 => Cell::Float32(f32::from_le_bytes(self.array()?)),
             Type::Float64 => Cell::Float(f64::from_le_bytes(self.array()?)),
             Type::Decimal { precision: ..=38, .. } => Cell::Decimal(self.signed(kind.width()?)?),
-            Type::String | Type::Json => Cell::Text(self.string()?),
+            Type::String | Type::Json(_) => Cell::Text(self.string()?),
             Type::FixedString(length) => Cell::Text(self.take(length)?),
             Type::Date => Cell::Date(self.unsigned(2)? as i32),
             Type::Date32 => Cell::Date(self.signed(4)? as i32),
@@ -221,7 +221,7 @@ fn scalar_json(cell: Cell<'_>, kind: &Type, out: &mut Vec<u8>) {
         (Cell::Decimal(value), &Type::Decimal { scale, .. }) => {
             print::decimal(value, scale as i8, out)
         }
-        (Cell::Text(text), Type::Json | Type::Integer { .. } | Type::Decimal { .. }) => {
+        (Cell::Text(text), Type::Json(_) | Type::Integer { .. } | Type::Decimal { .. }) => {
             out.extend(text)
         }
         (Cell::Text(text), _) => quote(text, out),

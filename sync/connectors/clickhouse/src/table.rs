@@ -105,11 +105,18 @@ impl Definition {
 
     /// An expression has an empty name.
     pub(crate) fn key(&self) -> Vec<String> {
-        let name = |part: &&str| match first_word(part) {
-            (name, "") => name,
-            _ => String::new(),
-        };
-        Call::parse(&format!("({})", self.sorting_key)).arguments.iter().map(name).collect()
+        key_columns(&format!("({})", self.sorting_key))
+    }
+}
+
+/// Some versions keep the parentheses that a key, or a part of one, was declared with.
+fn key_columns(expression: &str) -> Vec<String> {
+    match (Call::parse(expression), first_word(expression)) {
+        (Call { name: "" | "tuple", arguments, rest: "" }, _) if expression.ends_with(')') => {
+            arguments.into_iter().flat_map(key_columns).collect()
+        }
+        (_, (name, "")) => vec![name],
+        _ => vec![String::new()],
     }
 }
 
@@ -130,5 +137,6 @@ mod tests {
         assert_eq!(table.local_engine(), "ReplacingMergeTree(v, gone) ORDER BY id");
         assert_eq!(table.deletion_mark(), Some("gone"));
         assert_eq!(table.key(), ["id", "a b", ""]);
+        assert_eq!(key_columns("(((id), tuple, (a) + (b)))"), ["id", "tuple", ""]);
     }
 }

@@ -60,7 +60,8 @@ pub(crate) enum Type {
         bytes: usize,
         members: Vec<(String, i16)>,
     },
-    Json,
+    /// With the paths that have a declared type.
+    Json(Vec<(String, Type)>),
     Nullable(Box<Type>),
     Array(Box<Type>),
     Map(Box<[Type; 2]>),
@@ -106,6 +107,14 @@ impl Type {
                 }
                 parts.into_iter().collect::<Option<_>>().map(|parts| Self::Tuple { names, parts })
             }
+            ("JSON", _) => {
+                let mut paths = Vec::new();
+                // The other arguments, such as `SKIP a`, do not parse as a path and a type.
+                for (path, rest) in arguments.iter().map(|it| first_word(it)) {
+                    paths.extend(inner(rest)?.map(|kind| (path, kind)));
+                }
+                Some(Self::Json(paths))
+            }
             ("Point", []) => inner("Tuple(Float64, Float64)")?,
             ("Ring" | "LineString", []) => inner("Array(Point)")?,
             ("Polygon" | "MultiLineString", []) => inner("Array(Ring)")?,
@@ -137,7 +146,6 @@ impl Type {
             ("UUID", []) => Self::Uuid,
             ("IPv4", []) => Self::Ipv4,
             ("IPv6", []) => Self::Ipv6,
-            ("JSON", _) => Self::Json,
             ("Enum8" | "Enum16", [_, ..]) => {
                 let member = |text: &&str| {
                     let (name, rest) = first_word(text);
@@ -205,7 +213,7 @@ impl Type {
 
     pub(crate) fn has_json(&self) -> bool {
         match self {
-            Self::Json => true,
+            Self::Json(_) => true,
             Self::Nullable(inner) | Self::Array(inner) => inner.has_json(),
             Self::Map(pair) => pair.iter().any(Self::has_json),
             Self::Tuple { parts, .. } => parts.iter().any(Self::has_json),
@@ -226,7 +234,7 @@ impl fmt::Display for Type {
             Self::Float64 => out.write_str("Float64"),
             Self::Decimal { precision, scale } => write!(out, "Decimal({precision}, {scale})"),
             // The server parses JSON for itself.
-            Self::String | Self::Json => out.write_str("String"),
+            Self::String | Self::Json(_) => out.write_str("String"),
             Self::FixedString(length) => write!(out, "FixedString({length})"),
             Self::Date => out.write_str("Date"),
             Self::Date32 => out.write_str("Date32"),

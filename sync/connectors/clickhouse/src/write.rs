@@ -16,7 +16,7 @@ use dagferry_sync_core::{Error, Result};
 
 use crate::CLICKHOUSE;
 use crate::connection::HttpConnection;
-use crate::native::Output;
+use crate::native::{Output, json};
 use crate::table::{Definition, Name};
 use crate::types::{Column, Type};
 
@@ -124,7 +124,11 @@ impl Conversion for Type {
             _ => inner.convert(array, formats, true),
         };
         match self {
-            Self::Bool | Self::Float32 | Self::Float64 | Self::String | Self::Json => return cast,
+            Self::Bool | Self::Float32 | Self::Float64 | Self::String => return cast,
+            Self::Json(declared) => {
+                cast.rejected.extend(json::changed_numbers(declared, &cast.array));
+                return cast;
+            }
             Self::Integer { bytes: 8, .. } | Self::Decimal { precision: ..=38, .. } => return cast,
             Self::Uuid | Self::Ipv4 | Self::Ipv6 => {
                 let texts = cast.array.as_string::<i32>().iter();

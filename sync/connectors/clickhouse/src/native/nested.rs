@@ -96,7 +96,7 @@ fn text(value: &RawValue) -> Option<Option<Cow<'_, str>>> {
 }
 
 /// In their order, and with repeated keys, as a map keeps them.
-fn members(json: &str) -> Option<Vec<(String, &RawValue)>> {
+pub(super) fn members(json: &str) -> Option<Vec<(String, &RawValue)>> {
     struct Members;
 
     impl<'de> Visitor<'de> for Members {
