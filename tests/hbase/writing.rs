@@ -122,7 +122,7 @@ fn truncate_must_be_accepted_and_is_checked_first() {
         .exits(1)
         .reports("hbase-family-missing");
     load(misspelt, json!({})).run().exits(1).reports("hbase-no-family");
-    load("rowkey string, f:a string, f:b string", json!({}))
+    load("rowkey string, f:a string, f:b string", truncate.clone())
         .run()
         .exits(1)
         .reports("hbase-index-too-large");
@@ -135,6 +135,11 @@ fn truncate_must_be_accepted_and_is_checked_first() {
     assert_eq!(table.ask("regions", json!(null)), 2);
 
     let reader = table.reader(json!({"column": columns("f:a string, rowkey string")}));
-    Job::new(reader, table.writer(with(written_columns(list), truncate))).run().exits(0);
+    Job::new(reader, table.writer(with(written_columns(list), truncate.clone()))).run().exits(0);
     assert_eq!(joined(table.cells(json!({}))), ["y f:a new"]);
+
+    Job::load("", "string string", table.writer(with(written_columns(list), truncate)))
+        .run()
+        .exits(0);
+    assert!(table.cells(json!({})).is_empty());
 }

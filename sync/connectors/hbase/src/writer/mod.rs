@@ -11,6 +11,7 @@ use dagferry_base::lineage::Lineage;
 use dagferry_base::message;
 use dagferry_sync_core::pipeline::crashed;
 use dagferry_sync_core::{Context, Guarantee, Param, Repeat, Result, Source, WriteTask, Writer};
+use tokio::sync::OnceCell;
 use tokio_util::task::AbortOnDropHandle;
 
 use self::layout::Layout;
@@ -35,14 +36,29 @@ pub(crate) fn configure(parameter: &Param<'_>) -> Option<Box<dyn Writer>> {
     let max_cell_bytes = settings.as_ref().map_or(usize::MAX, |it| it.max_cell_bytes);
     let layout = Arc::new(Layout::configure(parameter, max_cell_bytes)?);
     let (settings, name, ()) = (settings?, table?, mode?);
-    Some(Box::new(HbaseWriter { settings, name, layout, truncates, table: None, lock: None }))
+    let truncation = truncates.then(Arc::default);
+    Some(Box::new(HbaseWriter { settings, name, layout, truncation, table: None, lock: None }))
+}
+
+/// It waits for the first rows that fit, so that a job which can write none destroys nothing.
+#[derive(Default)]
+struct Truncation(OnceCell<()>);
+
+impl Truncation {
+    async fn run_once(&self, table: &Table, job: &Context) -> Result<()> {
+        let truncate = || async {
+            job.committing_early(Repeat::Harmless)?;
+            table.truncate(job).await
+        };
+        self.0.get_or_try_init(truncate).await.copied()
+    }
 }
 
 struct HbaseWriter {
     settings: Settings,
     name: TableName,
     layout: Arc<Layout>,
-    truncates: bool,
+    truncation: Option<Arc<Truncation>>,
     /// From `lock` on.
     table: Option<Arc<Table>>,
     lock: Option<TableLock>,
@@ -76,7 +92,7 @@ impl Writer for HbaseWriter {
     async fn lock(&mut self, job: &Context) -> Result<()> {
         if self.table.is_none() {
             let table = self.table(job).await?;
-            let access = if self.truncates { Access::Exclusive } else { Access::Shared };
+            let access = if self.truncation.is_some() { Access::Exclusive } else { Access::Shared };
             self.lock = TableLock::take(&table, access, job).await?;
             self.table = Some(table);
         }
@@ -99,12 +115,10 @@ impl Writer for HbaseWriter {
             self.layout.require_width(schema.fields().len())?;
         }
         // Only a user who may truncate is sure to be allowed to describe the table.
-        if !self.truncates {
+        if self.truncation.is_none() {
             return table.region_starts(job).await.map(drop);
         }
-        table.require_families(&self.layout.families(), job).await?;
-        job.committing_early(Repeat::Harmless)?;
-        table.truncate(job).await
+        table.require_families(&self.layout.families(), job).await
     }
 
     fn guarantee(&self) -> Guarantee {
@@ -113,7 +127,8 @@ impl Writer for HbaseWriter {
 
     async fn open(&self, task: &Context) -> Result<Box<dyn WriteTask>> {
         let (table, layout) = (self.table(task).await?, Arc::clone(&self.layout));
-        Ok(Box::new(PutTask { table, layout, task: task.clone(), sending: None }))
+        let truncation = self.truncation.clone();
+        Ok(Box::new(PutTask { table, layout, truncation, task: task.clone(), sending: None }))
     }
 
     async fn flush(&mut self, job: &Context) -> Result<()> {
@@ -127,7 +142,11 @@ impl Writer for HbaseWriter {
         Repeat::Harmless
     }
 
-    async fn commit(&mut self, _job: &Context) -> Result<()> {
+    async fn commit(&mut self, job: &Context) -> Result<()> {
+        // There may have been no row to write.
+        if let (Some(truncation), Some(table)) = (&self.truncation, &self.table) {
+            truncation.run_once(table, job).await?;
+        }
         self.unlock().await;
         Ok(())
     }
@@ -142,6 +161,7 @@ impl Writer for HbaseWriter {
 struct PutTask {
     table: Arc<Table>,
     layout: Arc<Layout>,
+    truncation: Option<Arc<Truncation>>,
     task: Context,
     sending: Option<AbortOnDropHandle<Result<()>>>,
 }
@@ -153,6 +173,9 @@ impl WriteTask for PutTask {
         let mut rows = layout.encode(&batch, &self.task)?;
         while let Some(puts) = rows.next_puts(&self.task)? {
             self.finish().await?;
+            if let Some(truncation) = &self.truncation {
+                truncation.run_once(&self.table, &self.task).await?;
+            }
             self.task.committing_early(Repeat::Harmless)?;
             let (table, task, batch) = (Arc::clone(&self.table), self.task.clone(), batch.clone());
             self.sending = Some(AbortOnDropHandle::new(tokio::spawn(async move {
