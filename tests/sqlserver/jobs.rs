@@ -65,7 +65,10 @@ fn a_certificate_is_checked_when_the_url_asks_for_encryption() {
             json!([{"jdbcUrl": [format!("{};{properties}", database.url())], "table": ["people"]}]);
         Job::to_text(database.reader("people", json!({"connection": connection}))).run()
     };
-    read("encrypt=true").exits(1).reports("sqlserver-tls-failed");
+    let refused = read("encrypt=true");
+    let text = format!("{}{}", refused.stdout, refused.stderr);
+    assert!(text.contains("trustServerCertificate=true") && !text.contains("Config::"), "{text}");
+    refused.exits(1).reports("sqlserver-certificate-untrusted");
     read(&format!("encrypt=true;serverCertificate={authority}")).exits(0);
     read("encrypt=true;trustServerCertificate=true").exits(0);
     read("encrypt=none").exits(0);

@@ -158,6 +158,16 @@ fn a_value_that_would_change_is_dirty() {
 }
 
 #[test]
+fn a_real_has_four_bytes() {
+    let database = Database::new("CREATE TABLE t (v real); INSERT INTO t VALUES (16777217)");
+    let job = Job::of_text("1e39\n-3.5e38\n33554433\n", database.writer("t", json!({}))).tolerant();
+    job.save();
+    job.sandbox.run(&["sync", "job.json", "--dirty-file", "dirty.jsonl"]).exits(0);
+    assert_eq!(job.sandbox.read("dirty.jsonl").lines().count(), 2);
+    assert_eq!(database.sql("SELECT v FROM t ORDER BY v"), "16777216.0\n33554432.0");
+}
+
+#[test]
 fn a_rounded_time_stays_on_its_day_and_is_verified() {
     let source = databases::Database::with(
         Kind::Sqlite,

@@ -8,7 +8,8 @@ import sqlite3
 from dataclasses import dataclass, field
 
 import sqlglot
-from sqlglot import exp
+from sqlglot import TokenType, exp
+from sqlglot.dialects.tsql import TSQL
 from values import COLLATIONS, NUMBERS, SCALED, USUAL, Type
 
 LOCKS = {}
@@ -48,11 +49,20 @@ def scalar(value, sql_type):
     return Result([Column("", Type(sql_type))], [[value]])
 
 
+class ExactFloats(TSQL):
+    """sqlglot reads both `real` and `float` as its FLOAT. Here only `real` is."""
+
+    class Tokenizer(TSQL.Tokenizer):
+        KEYWORDS = TSQL.Tokenizer.KEYWORDS | {"FLOAT": TokenType.DOUBLE}
+
+
 def parse(sql):
-    return sqlglot.parse_one(sql, read="tsql")
+    return sqlglot.parse_one(sql, read=ExactFloats)
 
 
 def type_of(node, collation=USUAL):
+    if node.is_type("float"):
+        return Type("real", collation)
     sql = node.sql("tsql").lower().replace(" ", "").replace("integer", "int").replace("numeric", "decimal")
     return Type(sql + "(7)" if sql in SCALED else sql, collation)
 

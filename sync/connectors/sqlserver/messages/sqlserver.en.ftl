@@ -7,7 +7,9 @@ sqlserver-driver-error = the driver failed: { $text }
 sqlserver-connection-failed = the connection failed: { $text }
     .explain = Check the host and the port in the URL, the network, and that the server has TCP/IP switched on.
 sqlserver-tls-failed = cannot encrypt the connection: { $text }
-    .remedy = If the certificate is your own, name its authority with serverCertificate=FILE, or add trustServerCertificate=true. If the server lacks TLS 1.2, update it, or add encrypt=none on a network that you trust
+    .remedy = Check the file of serverCertificate, if the URL names one. If the server lacks TLS 1.2, update it, or add encrypt=none on a network that you trust
+sqlserver-certificate-untrusted = the server's certificate is not trusted: { $reason }
+    .remedy = In the URL, name its authority with serverCertificate=FILE, and its host with hostNameInCertificate=NAME if that differs. Or add trustServerCertificate=true to skip the check
 sqlserver-login-timeout = the login took more than { $seconds } seconds
     .remedy = Check the host and the port, or raise loginTimeout
 sqlserver-login-refused = { $detail }

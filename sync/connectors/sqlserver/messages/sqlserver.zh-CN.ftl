@@ -7,7 +7,9 @@ sqlserver-driver-error = 驱动出错：{ $text }
 sqlserver-connection-failed = 连接失败：{ $text }
     .explain = 请检查 URL 中的主机和端口、网络，以及服务器是否启用了 TCP/IP。
 sqlserver-tls-failed = 无法加密连接：{ $text }
-    .remedy = 如果证书是自己签发的，请用 serverCertificate=文件 指定其颁发机构，或加上 trustServerCertificate=true。如果服务器不支持 TLS 1.2，请升级它，或在可信网络中加上 encrypt=none
+    .remedy = 如果 URL 指定了 serverCertificate，请检查该文件。如果服务器不支持 TLS 1.2，请升级它，或在可信网络中加上 encrypt=none
+sqlserver-certificate-untrusted = 服务器的证书不受信任：{ $reason }
+    .remedy = 请在 URL 中用 serverCertificate=文件 指定其颁发机构；主机名不同时，再用 hostNameInCertificate=名称 指定。也可以加上 trustServerCertificate=true 跳过检查
 sqlserver-login-timeout = 登录超过了 { $seconds } 秒
     .remedy = 请检查主机和端口，或调大 loginTimeout
 sqlserver-login-refused = { $detail }

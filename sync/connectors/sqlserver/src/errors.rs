@@ -19,6 +19,9 @@ pub(crate) fn failure(error: tiberius::error::Error) -> Error {
             let kind = if is_transient { ErrorKind::Transient } else { ErrorKind::Fatal };
             Error::new(kind, describe(error))
         }
+        tiberius::error::Error::Tls(text) if let Some(reason) = certificate_fault(text) => {
+            Error::unsupported(message!("sqlserver-certificate-untrusted", reason))
+        }
         tiberius::error::Error::Tls(_) => {
             Error::unsupported(message!("sqlserver-tls-failed", text))
         }
@@ -31,6 +34,12 @@ pub(crate) fn failure(error: tiberius::error::Error) -> Error {
         }
         _ => Error::fatal(message!("sqlserver-driver-error", text)),
     }
+}
+
+/// The library gives it only as text, followed by advice for Rust programmers.
+fn certificate_fault(text: &str) -> Option<&str> {
+    let (_, rest) = text.split_once("certificate was rejected during the TLS handshake: ")?;
+    rest.split(". ").next()
 }
 
 /// Why a row was refused, if that is what happened. These errors leave the transaction open.
