@@ -2,6 +2,7 @@
 
 mod filters;
 mod lists;
+mod rewrites;
 mod schemas;
 mod seeded;
 mod trouble;

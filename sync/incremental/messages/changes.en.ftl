@@ -21,7 +21,6 @@ changes-replaced = table { $table } was replaced or altered in a way that the lo
 
 ## Text
 
-changes-table = table { $table }
 changes-at = at { $position }
 changes-copy-again-or-skip = To copy all rows again, run `dagferry checkpoint reset JOB`, the job, and then `dagferry verify JOB --delete`. If you have made the same change in the target by hand, go on after it: `dagferry checkpoint set JOB { $position } --table { $table }`
 changes-copying = Copying { $table } of { $source }, to follow it from { $position }

@@ -21,7 +21,6 @@ changes-replaced = 表 { $table } 已被替换，或其变更在日志中没有�
 
 ## Text
 
-changes-table = 表 { $table }
 changes-at = 位点 { $position }
 changes-copy-again-or-skip = 如需重新全量同步，请依次运行 `dagferry checkpoint reset JOB`、该作业和 `dagferry verify JOB --delete`。如果已手动在目标端做了同样的修改，可跳过它继续同步：`dagferry checkpoint set JOB { $position } --table { $table }`
 changes-copying = 正在全量同步 { $source } 的表 { $table }，之后从位点 { $position } 开始订阅变更

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use dagferry_base::{Message, message};
 use dagferry_shards::{KeyRange, Shard, ShardGroup};
-use dagferry_sql::catalog::ColumnDefinition;
+use dagferry_sql::catalog::{ColumnDefinition, Storage};
 use dagferry_sync_core::{Error, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -35,6 +35,14 @@ pub(super) struct Checkpoint {
     /// The source's key at that time.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) key: Vec<String>,
+    /// The columns that `where` named at that time.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) filtered: Vec<ColumnDefinition>,
+    /// For a cursor, which has no log of DDL: see [`dagferry_sql::Catalog::version_sql`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) table_version: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) storage: Option<Storage>,
     /// See [`Shard::written`].
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) written: Vec<String>,
@@ -58,14 +66,17 @@ pub(super) struct Checkpoint {
     pub(super) is_upgraded: bool,
 }
 
-/// A copy of a followed table that a schema change has made necessary.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// A copy of a followed table that a schema change has made necessary. Each does more than
+/// those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Recopy {
     /// It begins when the log has been replayed, deletes and all.
     AfterLog,
     /// It begins by removing the rows that the source no longer has.
     FromScratch,
+    /// The same, once the log has been replayed.
+    FromScratchAfterLog,
 }
 
 /// A checkpoint that has this counts only if these files are in the partition.
@@ -97,6 +108,9 @@ impl Checkpoint {
             target_has_rows: None,
             columns: Vec::new(),
             key: Vec::new(),
+            filtered: Vec::new(),
+            table_version: None,
+            storage: None,
             written: Vec::new(),
             kept: Vec::new(),
             recopy: None,

@@ -3,6 +3,7 @@
 mod capacity;
 mod definitions;
 mod entries;
+mod storage;
 
 use std::path::Path;
 
@@ -17,6 +18,7 @@ pub use self::entries::{
     Collation, Comments, DeclaredColumn, Folding, Index, ListedTable, RebuildableIndex, RowOrder,
     comments_from_rows,
 };
+pub use self::storage::Storage;
 use super::{Answer, Database, Dialect, Paging, Session};
 
 dagferry_base::catalog!("capability");
@@ -53,6 +55,16 @@ pub trait Catalog: Sync {
         let is_padded =
             |it: &DeclaredColumn| ["char", "nchar", "character"].contains(&&*it.sql_type);
         Ok(DeclaredColumn::from_rows(session.query(&sql).await?, is_padded))
+    }
+
+    /// A quick query for a value that changes whenever the table's columns may have been altered.
+    fn version_sql(&self, _table: &str) -> Option<String> {
+        None
+    }
+
+    /// It is asked only when the value of [`Self::version_sql`] has changed.
+    async fn storage(&self, _session: &mut Session, _table: &str) -> Result<Option<Storage>> {
+        Ok(None)
     }
 
     /// For [`TableDefinition::from_rows`]. Without it, [`Self::columns`] is asked.

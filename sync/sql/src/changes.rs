@@ -131,6 +131,8 @@ pub struct History {
     pub columns: Vec<ColumnHistory>,
     /// The log does not tell what became of the rows, as when another table has taken the name.
     pub is_broken: bool,
+    /// The log can be read, but rows have also come or gone without it, as with a dropped partition.
+    pub is_incomplete: bool,
 }
 
 #[derive(Clone, Debug)]

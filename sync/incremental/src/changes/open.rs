@@ -62,10 +62,15 @@ impl LogRun<'_> {
                 let history = self.trace(table, restarts, &mut snapshot, log).await?;
                 let (shard, checkpoint) = (&mut table.shard, &mut table.checkpoint);
                 let (diff, is_alone) = (checkpoint.diff(shard, &history), table.is_alone);
-                let evolving =
-                    Evolving { shard, checkpoint, definition: &table.definition, is_alone };
-                if evolver.evolve(evolving, diff, &history).await? && !history.is_broken {
-                    table.checkpoint.recopy.get_or_insert(Recopy::AfterLog);
+                let (definition, dialect) = (&table.definition, log.session().database().dialect());
+                let evolving = Evolving { shard, checkpoint, definition, dialect, is_alone };
+                let recopy = evolver.evolve(evolving, diff, &history).await?;
+                if recopy.is_some() && !history.is_broken {
+                    // A copy from scratch that has not begun waits for the log too.
+                    let due = table.checkpoint.recopy.max(recopy);
+                    let removes_rows = due >= Some(Recopy::FromScratch);
+                    table.checkpoint.recopy =
+                        if removes_rows { Some(Recopy::FromScratchAfterLog) } else { due };
                 }
                 Ok(())
             };

@@ -94,8 +94,10 @@ impl Replay {
 
     /// Copies the tables whose old rows a schema change has left without their values.
     pub(super) async fn copy_again(&mut self, shared: &mut Shared<'_>) -> Result<(), Halt> {
-        let is_due =
-            |it: &Table| it.error.is_none() && it.checkpoint.recopy == Some(Recopy::AfterLog);
+        let is_due = |it: &Table| {
+            it.error.is_none()
+                && it.checkpoint.recopy.is_some_and(|recopy| recopy != Recopy::FromScratch)
+        };
         let due = self.tables.iter().filter(|it| is_due(it));
         let Some(latest) = due.filter_map(|it| it.position.clone()).max() else { return Ok(()) };
         // A page must not be older than the changes that have been applied.

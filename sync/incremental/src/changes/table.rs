@@ -4,7 +4,7 @@ use std::slice;
 
 use arrow_schema::Schema;
 use dagferry_base::{ToMessage, message};
-use dagferry_shards::Shard;
+use dagferry_shards::{Shard, in_table};
 use dagferry_sql::catalog::position;
 use dagferry_sql::{ChangeLog, FollowedTable, History, KeyValue, LogPosition, ResumeState};
 use dagferry_sync_core::{Error, Position, Result};
@@ -15,6 +15,7 @@ use super::{LogRun, sweep};
 use crate::channel::{Channel, ReadKind};
 use crate::checkpoint::{Checkpoint, Recopy};
 use crate::definition::Definition;
+use crate::evolve::filtered_columns;
 use crate::pages::{PageColumn, Pages};
 use crate::stamp;
 use crate::start::Sharing;
@@ -103,8 +104,7 @@ impl Table {
             return Err(Error::bad_job(message!("changes-no-key")));
         }
         let (mut names, mut more) = (shard.column_names(), Vec::new());
-        for word in shard.filter.iter().flat_map(|filter| dialect.names(filter)) {
-            let Some(column) = shard.definition.column(&word) else { continue };
+        for column in filtered_columns(shard, dialect) {
             let at = position(&names, &column.name).unwrap_or_else(|| {
                 more.push(dialect.identifier(&column.name));
                 names.push(column.name.clone());
@@ -158,7 +158,7 @@ impl Table {
     }
 
     pub(super) fn place(&self, error: Error) -> Error {
-        error.at(message!("changes-table", table = self.shard.table))
+        error.at(in_table(&self.shard.table))
     }
 
     /// Stops the table if that is its own trouble, and fails otherwise.
@@ -222,7 +222,8 @@ impl Table {
     /// Begins the copy that was due once the log had been replayed.
     pub(super) fn begin_copy(&mut self) {
         self.state.iter_mut().for_each(|state| state.copied = Some(Vec::new()));
-        self.checkpoint.recopy = None;
+        let recopy = self.checkpoint.recopy.filter(|it| *it == Recopy::FromScratchAfterLog);
+        self.checkpoint.recopy = recopy.and(Some(Recopy::FromScratch));
     }
 
     pub(super) async fn copy_page(

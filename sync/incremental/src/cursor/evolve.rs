@@ -8,6 +8,7 @@ use dagferry_sql::catalog::Capacity;
 use dagferry_sql::{Filling, History, KeyValue, Session};
 use dagferry_sync_core::{Context, Result};
 
+use super::rewrites::Trace;
 use super::state::State;
 use super::table::CursorTable;
 use crate::evolve::{Diff, Evolver, Evolving};
@@ -21,7 +22,7 @@ impl CursorTable {
     pub(super) async fn evolve(
         &mut self,
         evolver: &mut Evolver<'_>,
-        is_alone: bool,
+        (is_alone, version): (bool, Option<String>),
         source: &mut Session,
         job: &Context,
     ) -> Result<()> {
@@ -34,9 +35,22 @@ impl CursorTable {
         }
         let shard = Arc::get_mut(&mut self.shard).expect("no page has been read yet");
         let (checkpoint, definition) = (&mut self.checkpoint, &self.definition);
-        let table = Evolving { shard, checkpoint, definition, is_alone };
+        let dialect = source.database().dialect();
+        let table = Evolving { shard, checkpoint, definition, dialect, is_alone };
+        let needs_copy = evolver.evolve(table, diff, &history).await?.is_some();
         // Rows that are only appended would be there twice.
-        if evolver.evolve(table, diff, &history).await? && !self.options.is_append_only {
+        if self.options.is_append_only {
+            return Ok(());
+        }
+        let trace = self.note_version(version, source).await?;
+        // Shards whose rows carry their name may have the same keys.
+        let has_own_keys = is_alone || self.shard.name_in_rows.is_none();
+        if needs_copy
+            || trace == Trace::Rewritten
+            || (trace == Trace::Altered
+                && has_own_keys
+                && self.has_refilled_column(evolver, source, job).await?)
+        {
             job.info(message!("evolve-copying-again", table = self.shard.table));
             self.state = State { warned: self.state.warned, ..State::first() };
         }
@@ -69,7 +83,7 @@ impl CursorTable {
     }
 
     /// The rows that will not be read again.
-    fn unchanged(&self, condition: String) -> String {
+    pub(super) fn unchanged(&self, condition: String) -> String {
         let through = pages::through(&self.order, &self.state.position);
         all_of([through, Some(condition)]).unwrap_or_default()
     }
@@ -118,7 +132,8 @@ impl CursorTable {
             let Some(values) = pick(&self.shard, &order, Some(&filled), row, source).await? else {
                 continue;
             };
-            let names = self.key.iter().map(|column| &*column.name).chain([old]);
+            // It may be a column of the key that was renamed.
+            let names = order.iter().map(|it| if it.name == new.name { old } else { &it.name });
             let equalities = names.zip(values).map(|(name, value)| {
                 Some(format!("{} = {}", dialect.identifier(name), value.literal(dialect)))
             });

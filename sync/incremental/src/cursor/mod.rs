@@ -9,6 +9,7 @@ mod manage;
 mod options;
 mod plan;
 mod reread;
+mod rewrites;
 mod state;
 mod survey;
 mod table;
@@ -71,9 +72,13 @@ pub(super) async fn catch_up(
             .try_for_each(|it| check_move(it, &servers, &saved))?;
     }
     for ServerTables { session, tables } in &mut servers {
+        let mut versions = rewrites::versions(tables, session).await?.into_iter();
         for mut table in std::mem::take(tables) {
             let is_alone = !sharing.targets.contains(&table.checkpoint.target);
-            match table.evolve(&mut evolver, is_alone, session, job).await {
+            match table
+                .evolve(&mut evolver, (is_alone, versions.next().flatten()), session, job)
+                .await
+            {
                 Ok(()) => tables.push(table),
                 Err(error) => stops.push(table.stop(error)?),
             }

@@ -2,7 +2,7 @@
 
 use dagferry_shards::Shard;
 use dagferry_sql::catalog::{Capacity, ColumnDefinition};
-use dagferry_sql::{Filling, History};
+use dagferry_sql::{Dialect, Filling, History};
 
 /// What has become of one of the columns that are read now.
 pub(crate) struct ColumnChange {
@@ -32,6 +32,39 @@ pub(crate) fn columns_of(shard: &Shard) -> Vec<ColumnDefinition> {
         ColumnDefinition { name, comment: None, ..declared }
     };
     shard.column_names().into_iter().map(column).collect()
+}
+
+/// The columns that `where` names, whether or not they are read.
+pub(crate) fn filtered_columns<'a>(
+    shard: &'a Shard,
+    dialect: &Dialect,
+) -> Vec<&'a ColumnDefinition> {
+    let words = shard.filter.iter().flat_map(|filter| dialect.names(filter));
+    words.filter_map(|word| shard.definition.column(&word)).collect()
+}
+
+/// How the columns that `where` names have changed. A name that another column has taken counts
+/// as rewritten.
+pub(super) fn filter_changes(
+    old: [&[ColumnDefinition]; 2],
+    now: Vec<&ColumnDefinition>,
+    history: &History,
+) -> Vec<ColumnChange> {
+    let change = |now: &ColumnDefinition| {
+        let known = history.columns.iter().find(|it| is_same_name(&it.name, &now.name));
+        let id = known.map(|it| it.id).or(now.id);
+        let was = old.into_iter().flatten().find(|was| is_same_name(&was.name, &now.name));
+        let is_another = was.and_then(|was| was.id.zip(id)).is_some_and(|(was, now)| was != now);
+        ColumnChange {
+            is_rewritten: is_another
+                || was.is_some_and(|was| is_converted(was, now))
+                || known.is_some_and(|it| it.is_rewritten),
+            was: was.filter(|_| !is_another).cloned(),
+            now: ColumnDefinition { id, comment: None, ..now.clone() },
+            filling: Filling::Unknown,
+        }
+    };
+    now.into_iter().map(change).collect()
 }
 
 pub(crate) fn is_same_name(one: &str, other: &str) -> bool {
@@ -92,8 +125,29 @@ impl ColumnChange {
             })
     }
 
+    /// It has got a larger type, which most likely has left the values alone.
+    pub(super) fn has_grown(&self) -> bool {
+        let now = Capacity::of(&self.now.sql_type);
+        let was = self.was.as_ref().map(|was| Capacity::of(&was.sql_type));
+        was.is_some_and(|was| was != now && now.holds(&was))
+    }
+
+    /// Its times were on a wall clock and are now instants, or the other way round.
+    pub(super) fn changes_clock(&self) -> bool {
+        let was = self.was.as_ref().and_then(|was| is_instant(&was.sql_type));
+        was.zip(is_instant(&self.now.sql_type)).is_some_and(|(was, now)| was != now)
+    }
+
     pub(crate) fn old_name(&self) -> Option<&str> {
         self.was.as_ref().map(|was| &*was.name).filter(|was| !is_same_name(was, &self.now.name))
+    }
+}
+
+/// `None` unless the type has a date and a time.
+pub(super) fn is_instant(sql_type: &str) -> Option<bool> {
+    match Capacity::of(sql_type) {
+        Capacity::DateTime { is_instant, .. } => Some(is_instant),
+        _ => None,
     }
 }
 

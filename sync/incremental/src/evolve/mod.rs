@@ -10,14 +10,14 @@ mod widen;
 
 use dagferry_base::message;
 use dagferry_shards::Shard;
-use dagferry_sql::catalog::ColumnDefinition;
-use dagferry_sql::{Filling, History, Session};
+use dagferry_sql::catalog::{ColumnDefinition, position};
+use dagferry_sql::{Dialect, Filling, History, Session};
 use dagferry_sync_core::columns::is_star;
 use dagferry_sync_core::{Context, Error, Result};
 
-pub(crate) use self::diff::{ColumnChange, Diff, columns_of};
+pub(crate) use self::diff::{ColumnChange, Diff, columns_of, filtered_columns};
 use self::table::TableEvolution;
-use crate::checkpoint::Checkpoint;
+use crate::checkpoint::{Checkpoint, Recopy};
 use crate::definition::{COLUMN, Definition};
 use crate::targets::{TargetPlan, is_created, widen_checkpoints};
 use crate::{Incremental, SchemaChanges};
@@ -43,6 +43,8 @@ pub(crate) struct Evolving<'a> {
     pub(crate) checkpoint: &'a mut Checkpoint,
     /// The job's as it is now.
     pub(crate) definition: &'a Definition,
+    /// The source's.
+    pub(crate) dialect: &'static Dialect,
     /// No other shard or job writes its target.
     pub(crate) is_alone: bool,
 }
@@ -71,6 +73,7 @@ impl Checkpoint {
         }
         (self.definition, self.columns) = (definition.clone(), columns_of(shard));
         self.key = shard.key_columns().to_vec();
+        (self.filtered, self.table_version, self.storage) = (Vec::new(), None, None);
     }
 }
 
@@ -147,14 +150,14 @@ impl<'a> Evolver<'a> {
         }
     }
 
-    /// Makes the target fit, and notes that in the checkpoint. Gives whether the rows that the
-    /// target has must be copied again. Fails if the job itself has changed.
+    /// Makes the target fit, and notes that in the checkpoint. Gives how the rows that the
+    /// target has must be copied again, if at all. Fails if the job itself has changed.
     pub(crate) async fn evolve(
         &mut self,
         mut table: Evolving<'_>,
         diff: Option<Diff>,
         history: &History,
-    ) -> Result<bool> {
+    ) -> Result<Option<Recopy>> {
         let is_first = diff.is_none();
         let diff =
             diff.unwrap_or_else(|| Diff::new(&columns_of(table.shard), table.shard, history));
@@ -168,18 +171,34 @@ impl<'a> Evolver<'a> {
         if is_first || !diff.is_empty() || (is_exposed && self.may_alter(&updated.target).await?) {
             needs_copy = self.change_target(&mut table, &diff, is_first, &mut updated).await?;
         }
-        let columns: Vec<_> = diff.columns.into_iter().map(|it| it.now).collect();
         let key = table.shard.key_columns().to_vec();
-        updated.is_upgraded |= needs_copy || updated.columns != columns || updated.key != key;
+        let filtered = filtered_columns(table.shard, table.dialect);
+        let filtered =
+            diff::filter_changes([&updated.filtered, &updated.columns], filtered, history);
+        let in_key = diff.columns.iter().filter(|it| position(&key, &it.now.name).is_some());
+        // Other values of these leave rows in the target that no longer belong there. Removing
+        // rows can stop a shard, which is too much for a type that has only grown.
+        let leaves_rows = in_key
+            .chain(&filtered)
+            .any(|it| it.is_rewritten && (table.is_alone || !it.has_grown()));
+        let recopy = match leaves_rows || history.is_incomplete {
+            true => Some(Recopy::FromScratchAfterLog),
+            false => (needs_copy || filtered.iter().any(|it| it.is_rewritten))
+                .then_some(Recopy::AfterLog),
+        };
+        let [columns, filtered] = [diff.columns, filtered]
+            .map(|list| list.into_iter().map(|it| it.now).collect::<Vec<_>>());
+        updated.is_upgraded |= recopy.is_some()
+            || (&updated.columns, &updated.key, &updated.filtered) != (&columns, &key, &filtered);
         if columns.len() > MANY_COLUMNS.max(updated.columns.len())
             && let Some(session) = self.session().await?
         {
             widen_checkpoints(session).await?;
         }
-        (updated.columns, updated.key) = (columns, key);
+        (updated.columns, updated.key, updated.filtered) = (columns, key, filtered);
         table.shard.written.clone_from(&updated.written);
         *table.checkpoint = updated;
-        Ok(needs_copy && !is_first)
+        Ok(recopy.filter(|_| !is_first))
     }
 
     /// Rows that the old key does not tell apart would overwrite each other.

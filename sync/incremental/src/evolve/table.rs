@@ -229,7 +229,7 @@ impl<'a> TableEvolution<'a> {
             change.is_rewritten || !(change.now.is_required || (is_first && is_unsure));
         let relaxes = may_be_null && !target.is_nullable && !is_in_key;
         if !is_first || widen::is_same_kind(target, stored) {
-            match widen::fit(target, stored, (change.is_rewritten, is_in_key), database)? {
+            match widen::fit(target, stored, (change, is_in_key), database)? {
                 Fit::Needs(sql_type) => self.step(at, Alteration::Widen { sql_type }, false),
                 Fit::Conflicts(sql_type) if !is_first => {
                     let (column, dialect) = (&target.name, database.dialect());

@@ -8,6 +8,8 @@ use dagferry_sql::Database;
 use dagferry_sql::catalog::{Capacity, DeclaredColumn};
 use dagferry_sync_core::Result;
 
+use super::diff::{ColumnChange, is_instant};
+
 pub(super) enum Fit {
     Holds,
     Needs(String),
@@ -15,11 +17,10 @@ pub(super) enum Fit {
     Conflicts(String),
 }
 
-/// With `is_loose`, the source may have held longer texts than it does now.
 pub(super) fn fit(
     target: &DeclaredColumn,
     source: &StoredColumn,
-    (is_loose, is_in_key): (bool, bool),
+    (change, is_in_key): (&ColumnChange, bool),
     database: &Database,
 ) -> Result<Fit> {
     let Some(declared) = &source.declared else { return Ok(Fit::Holds) };
@@ -27,8 +28,14 @@ pub(super) fn fit(
     if database.key_syntax().is_dynamically_typed() || matches!(has, Capacity::Other(_)) {
         return Ok(Fit::Holds);
     }
+    // The source may have held longer texts than it does now.
+    let is_loose = change.is_rewritten;
     let own_type = source.sql_type(database, !is_loose, is_in_key)?;
     let (own, given) = (Capacity::of(&own_type), Capacity::of(&declared.sql_type));
+    let clocks = is_instant(&target.sql_type).zip(is_instant(&own_type));
+    if change.changes_clock() && clocks.is_some_and(|(has, needs)| has != needs) {
+        return Ok(Fit::Needs(own_type));
+    }
     let is_as_declared = !is_loose || !matches!(given, Capacity::Text { .. });
     if has.holds(&own) || (is_as_declared && has.holds(&given)) {
         return Ok(Fit::Holds);

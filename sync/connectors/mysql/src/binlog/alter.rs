@@ -237,7 +237,7 @@ fn definition(mut words: Words<'_>) -> Option<Definition> {
             "null" => is_automatic &= column.kind() != "timestamp",
             "primary" => column.is_nullable = false,
             "default" => default = Some(literal(&mut words)),
-            "auto_increment" => is_automatic = true,
+            "auto_increment" | "serial" => (is_automatic, column.is_numbered) = (true, true),
             "as" => is_generated = true,
             "ascii" | "unicode" | "byte" | "compressed" => is_vague = true,
             "first" => place = Some(Place::First),
@@ -245,6 +245,7 @@ fn definition(mut words: Words<'_>) -> Option<Definition> {
             _ => {}
         }
     }
+    column.is_nullable &= !is_automatic;
     let filling = match default {
         _ if is_automatic || is_generated => Filling::Unknown,
         None if column.is_nullable => Filling::Null,

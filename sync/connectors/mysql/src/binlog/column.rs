@@ -21,6 +21,9 @@ pub(super) struct Column {
     pub(super) character_set: String,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(super) is_nullable: bool,
+    /// `AUTO_INCREMENT`, which replaces each NULL and 0 when a column gets it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) is_numbered: bool,
 }
 
 /// How to read a column's bytes, beyond what its type in the log says.
@@ -56,9 +59,19 @@ impl Column {
 
     /// Another version of the server may spell the same type otherwise.
     pub(super) fn is_like(&self, other: &Self) -> bool {
-        self.name == other.name
-            && Capacity::of(&self.declared) == Capacity::of(&other.declared)
-            && self.has_character_set_of(other)
+        self.name == other.name && self.widens(other) && other.widens(self)
+    }
+
+    /// For texts and blobs, whose limit in bytes a [`Capacity`] does not have.
+    fn max_bytes(&self) -> Option<usize> {
+        match self.kind() {
+            "tinytext" | "tinyblob" => Some(0xff),
+            "text" | "blob" => Some(0xffff),
+            "mediumtext" | "mediumblob" => Some(0xff_ffff),
+            "longtext" | "longblob" => Some(0xffff_ffff),
+            "varchar" => self.size().map(|characters| characters * 4),
+            _ => None,
+        }
     }
 
     fn has_character_set_of(&self, other: &Self) -> bool {
@@ -70,7 +83,9 @@ impl Column {
         Capacity::of(&self.declared).widens(&Capacity::of(&old.declared))
             && labels(&self.declared).starts_with(&labels(&old.declared))
             && (self.character_set == "utf8mb4" || self.has_character_set_of(old))
+            && self.max_bytes().zip(old.max_bytes()).is_none_or(|(now, was)| now >= was)
             && (self.is_nullable || !old.is_nullable)
+            && (old.is_numbered || !self.is_numbered)
     }
 
     /// These formats hide where the next column begins, so they matter even if the job skips them.

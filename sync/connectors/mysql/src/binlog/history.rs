@@ -42,10 +42,14 @@ impl SavedColumns {
     fn into_era(self, present: &[Column]) -> Era {
         let from_text = |text: String, id| {
             let is_its = |it: &&Column| text.starts_with(&format!("{} {}", it.name, it.kind()));
-            let end = present.iter().find(is_its).map(|it| it.name.len()).or(text.find(' '));
+            let now = present.iter().find(is_its);
+            let end = now.map(|it| it.name.len()).or(text.find(' '));
             let (name, declared) = text.split_at(end.unwrap_or(0));
             let (name, declared) = (name.to_owned(), declared.trim().to_owned());
             let mut column = Column { id, name, declared, ..Column::default() };
+            if let Some(now) = now {
+                (column.is_nullable, column.is_numbered) = (now.is_nullable, now.is_numbered);
+            }
             if let Some(at) = column.declared.rfind(' ').filter(|_| column.is_text()) {
                 column.character_set = column.declared.split_off(at).trim().to_owned();
             }
@@ -100,7 +104,7 @@ impl Binlog {
             let renumbered = present.iter().map(|it| Column { id: it.id + last_id, ..it.clone() });
             Timeline::of(renumbered.collect(), last_id + present.len() as u32)
         });
-        let history = History { columns: timeline.columns(), is_broken };
+        let history = History { columns: timeline.columns(), is_broken, is_incomplete: false };
         self.decoders[table].timeline = timeline;
         Ok(history)
     }

@@ -62,8 +62,8 @@ async fn read_columns(name: &str, session: &mut Session) -> Result<Vec<(Column, 
     let column = |(row, id): (Vec<Option<String>>, u32)| {
         let row = <[_; 5]>::try_from(row).ok()?.map(Option::unwrap_or_default);
         let [name, declared, character_set, is_nullable, extra] = row;
-        let column =
-            Column { id, name, declared, character_set, is_nullable: is_nullable == "YES" };
+        let (is_nullable, is_numbered) = (is_nullable == "YES", extra.contains("auto_increment"));
+        let column = Column { id, name, declared, character_set, is_nullable, is_numbered };
         Some((column, !extra.contains("INVISIBLE")))
     };
     Ok(session.query(&sql).await?.rows.into_iter().zip(1..).filter_map(column).collect())

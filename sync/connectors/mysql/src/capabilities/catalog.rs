@@ -1,7 +1,7 @@
 use arrow_schema::DataType;
 use async_trait::async_trait;
 use dagferry_sql::catalog::{
-    Collation, CommentSql, Comments, DeclaredColumn, Folding, ListedTable, RowOrder,
+    Collation, CommentSql, Comments, DeclaredColumn, Folding, ListedTable, RowOrder, Storage,
     comments_from_rows, create_table_sql,
 };
 use dagferry_sql::{Answer, Catalog, Session, TableName};
@@ -51,6 +51,35 @@ impl Catalog for Capabilities {
              FROM information_schema.COLUMNS WHERE {0} ORDER BY ORDINAL_POSITION",
             is_table(table)
         ))
+    }
+
+    /// An ALTER sets `CREATE_TIME`, in whole seconds. So a time that is very recent proves nothing.
+    fn version_sql(&self, table: &str) -> Option<String> {
+        Some(format!(
+            "SELECT CONCAT_WS(' ', UNIX_TIMESTAMP(CREATE_TIME), \
+             IF(ABS(TIMESTAMPDIFF(SECOND, CREATE_TIME, NOW())) < 2, RAND(), NULL)) \
+             FROM information_schema.TABLES WHERE {}",
+            is_table(table)
+        ))
+    }
+
+    /// InnoDB's ids are in a table that has two names, and needs `PROCESS`. Without them, each
+    /// ALTER counts as a rewrite.
+    async fn storage(&self, session: &mut Session, table: &str) -> Result<Option<Storage>> {
+        let TableName { schema, name } = MYSQL.table_name(table);
+        for tables in ["INNODB_SYS_TABLES", "INNODB_TABLES"] {
+            let sql = format!(
+                "SELECT MIN(TABLE_ID), MAX(TABLE_ID) FROM information_schema.{tables} \
+                 WHERE SUBSTRING_INDEX(NAME, '#', 1) = CONCAT({schema}, '/', {name})"
+            );
+            let answer = session.query(&sql).await.ok();
+            if let Some(storage) = answer.as_ref().and_then(Storage::from_rows) {
+                return Ok(Some(storage));
+            }
+        }
+        let (time, this) = ("FLOOR(UNIX_TIMESTAMP(CREATE_TIME))", is_table(table));
+        let sql = format!("SELECT {time}, {time} FROM information_schema.TABLES WHERE {this}");
+        Ok(Storage::from_rows(&session.query(&sql).await?))
     }
 
     fn indexes_sql(&self, table: &str) -> String {

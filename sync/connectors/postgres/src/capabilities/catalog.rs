@@ -1,7 +1,7 @@
 use arrow_schema::DataType;
 use async_trait::async_trait;
 use dagferry_sql::catalog::{
-    CommentSql, Comments, DeclaredColumn, ListedTable, RebuildableIndex, RowOrder,
+    CommentSql, Comments, DeclaredColumn, ListedTable, RebuildableIndex, RowOrder, Storage,
     comments_from_rows,
 };
 use dagferry_sql::{Catalog, Session};
@@ -49,6 +49,27 @@ impl Catalog for Capabilities {
              AND NOT attisdropped ORDER BY attnum",
             POSTGRES.literal(table)
         ))
+    }
+
+    fn version_sql(&self, table: &str) -> Option<String> {
+        Some(format!(
+            "SELECT md5(string_agg(concat(relfilenode, ' ', a.xmin), ' ' ORDER BY attnum)) \
+             FROM pg_class t JOIN pg_attribute a ON attrelid = t.oid \
+             WHERE t.oid = to_regclass({}) AND attnum > 0",
+            POSTGRES.literal(table)
+        ))
+    }
+
+    async fn storage(&self, session: &mut Session, table: &str) -> Result<Option<Storage>> {
+        let oid = format!("{}::regclass", POSTGRES.literal(table));
+        let sql = format!(
+            "{family} SELECT lowest, highest, attnum, a.xmin::text FROM pg_attribute a, \
+             (SELECT min(relfilenode::int8), max(relfilenode::int8) FROM pg_class \
+              WHERE oid IN (TABLE family) AND relkind = 'r') AS files (lowest, highest) \
+             WHERE attrelid = {oid} AND attnum > 0 AND NOT attisdropped",
+            family = with_family(&oid)
+        );
+        Ok(Storage::from_rows(&session.query(&sql).await?))
     }
 
     fn indexes_sql(&self, table: &str) -> String {

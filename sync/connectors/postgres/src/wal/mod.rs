@@ -294,12 +294,14 @@ impl ChangeLog for Wal {
         Ok(position(lsn))
     }
 
-    fn check_resumable(&self, _table: usize, saved: &ResumeState) -> Result<()> {
-        let (Saved { slot, .. }, lsn) = Saved::read(saved)?;
+    fn check_resumable(&self, table: usize, saved: &ResumeState) -> Result<()> {
+        let (Saved { slot, table: earlier, .. }, lsn) = Saved::read(saved)?;
         if slot != self.slot.name {
             return Err(Error::fatal(message!("wal-other-slot", slot, current = self.slot.name)));
         }
-        self.slot.check(lsn)
+        // The slot moves on while a table is gone. The one that takes its name is copied anyway.
+        let is_replaced = earlier.oid != self.tables[table].description.shape.oid;
+        self.slot.check(if is_replaced { u64::MAX } else { lsn })
     }
 
     async fn trace(&mut self, table: usize, saved: &ResumeState, _: bool) -> Result<History> {

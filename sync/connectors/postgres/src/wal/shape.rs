@@ -69,6 +69,9 @@ pub(super) struct Backlog {
     /// Columns with higher ids may be absent.
     pub(super) oldest_last_id: u32,
     pub(super) has_drops: bool,
+    /// A column was added and dropped between two looks, so its names are not known.
+    #[serde(default)]
+    pub(super) has_unseen: bool,
     /// By id, the text that old rows get in a column that they lack, if not NULL.
     pub(super) fillings: Vec<(u32, String)>,
 }
@@ -79,8 +82,21 @@ impl Backlog {
             names: shape.names().collect(),
             oldest_last_id: shape.last_id,
             has_drops: false,
+            has_unseen: false,
             fillings: Vec::new(),
         }
+    }
+
+    /// Of the columns that had this name, the first that comes after `previous`.
+    pub(super) fn id_of(&self, name: &str, previous: u32) -> Option<u32> {
+        self.names.iter().find(|(id, had)| *id > previous && had == name).map(|(id, _)| *id)
+    }
+
+    /// Whether the log's names may fail to tell this column from another.
+    fn is_ambiguous(&self, id: u32) -> bool {
+        let is_shared = |name| self.names.iter().any(|(other, had)| *other != id && had == name);
+        (self.has_unseen && id > self.oldest_last_id)
+            || (self.has_drops && self.names.iter().any(|(of, name)| *of == id && is_shared(name)))
     }
 }
 
@@ -112,12 +128,16 @@ impl Description {
     pub(super) fn trace(&self, earlier: &Shape, backlog: &mut Backlog) -> History {
         let now = &self.shape;
         let has_new_file = earlier.files.iter().any(|(oid, file)| now.files.get(oid) != Some(file));
-        let mut is_broken = now.oid != earlier.oid
-            || now.published.is_none()
-            || now.published != earlier.published
-            || !now.attached.is_subset(&earlier.attached)
-            // Detaching, dropping and truncating a partition are not logged.
-            || (now.is_partitioned() && has_new_file);
+        let mut is_broken =
+            now.oid != earlier.oid || now.published.is_none() || now.published != earlier.published;
+        // Attaching, detaching, dropping and truncating a partition are not logged.
+        let is_incomplete =
+            !now.attached.is_subset(&earlier.attached) || (now.is_partitioned() && has_new_file);
+        let added = now.last_id.saturating_sub(earlier.last_id) as usize;
+        backlog.has_drops |= now.columns.len() < earlier.columns.len() + added;
+        backlog.has_unseen |=
+            now.columns.iter().filter(|it| it.id > earlier.last_id).count() < added;
+        backlog.names.extend(now.names());
         let mut columns = Vec::new();
         for column in &now.columns {
             let (mut filling, mut is_rewritten) = (Filling::Unknown, false);
@@ -138,6 +158,12 @@ impl Description {
                 (None, None) if !has_new_file && !now.is_partitioned() => filling = Filling::Null,
                 (None, _) => {}
             }
+            // Its logged values may be missed, or be those of another column.
+            if backlog.is_ambiguous(column.id) {
+                backlog.fillings.retain(|(id, _)| *id != column.id);
+                is_rewritten |= column.id <= earlier.last_id;
+                filling = Filling::Unknown;
+            }
             columns.push(ColumnHistory {
                 name: column.name.clone(),
                 id: column.id,
@@ -145,12 +171,6 @@ impl Description {
                 is_rewritten,
             });
         }
-        let added = now.last_id.saturating_sub(earlier.last_id) as usize;
-        backlog.has_drops |= now.columns.len() < earlier.columns.len() + added;
-        backlog.names.extend(now.names());
-        // After a drop, old rows are read by their columns' names.
-        let names: BTreeSet<_> = backlog.names.iter().map(|(_, name)| name).collect();
-        is_broken |= backlog.has_drops && names.len() < backlog.names.len();
-        History { columns, is_broken }
+        History { columns, is_broken, is_incomplete }
     }
 }

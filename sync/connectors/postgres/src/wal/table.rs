@@ -12,6 +12,9 @@ use super::decoder::{Output, TableDecoder};
 use super::pgoutput::{LoggedColumn, Tuple, Value};
 use super::shape::{Backlog, Description};
 
+/// Stands for a column that came and went between two looks at the catalog. No other has this id.
+const UNSEEN: u32 = 0;
+
 pub(super) struct Table {
     pub(super) description: Description,
     pub(super) backlog: Backlog,
@@ -76,6 +79,17 @@ impl Table {
         }
     }
 
+    /// After a drop, places no longer tell which column is which.
+    fn ids_by_name(&self, logged: &[LoggedColumn]) -> Option<Vec<u32>> {
+        let (backlog, mut previous) = (&self.backlog, 0);
+        let id = |column: &LoggedColumn| {
+            let id = backlog.id_of(&column.name, previous);
+            previous = id.unwrap_or(previous.max(backlog.oldest_last_id));
+            id.or(backlog.has_unseen.then_some(UNSEEN))
+        };
+        logged.iter().map(id).collect()
+    }
+
     /// For rows with these columns, in a transaction that was committed at `position`. `None` if
     /// the table was altered after it was described, or in ways that the catalog no longer shows.
     pub(super) fn layout(&self, logged: &[LoggedColumn], position: u64) -> Option<Layout> {
@@ -83,18 +97,15 @@ impl Table {
         let present = || shape.columns.iter().filter(|column| !column.is_generated);
         let is_old = position < self.description.position;
         let ids: Vec<_> = if is_old && self.backlog.has_drops {
-            let id = |column: &LoggedColumn| {
-                Some(self.backlog.names.iter().find(|(_, name)| *name == column.name)?.0)
-            };
-            logged.iter().map(id).collect::<Option<_>>()?
+            self.ids_by_name(logged)?
         } else {
             present().map(|column| column.id).take(logged.len()).collect()
         };
         let fits = if is_old {
             // Columns are only ever added at the end.
-            let last = ids.last().copied().unwrap_or_default().max(self.backlog.oldest_last_id);
+            let newest = ids.last().copied().filter(|_| !self.backlog.has_unseen);
+            let last = newest.unwrap_or_default().max(self.backlog.oldest_last_id);
             ids.len() == logged.len()
-                && ids.is_sorted()
                 && present().all(|column| column.id > last || ids.contains(&column.id))
         } else {
             let logged = logged.iter().map(|it| (&it.name, it.type_id, it.type_modifier));
