@@ -21,6 +21,8 @@ fn check_refuses_what_we_do_not_run_and_names_its_line() {
         ("'ls'.execute()", "groovy-unsupported"),
         ("record.getColumn(0).asString().center(9)", "groovy-unsupported"),
         ("record.getColumn(0).length()", "groovy-unsupported"),
+        ("def d = record.getColumn(0).asDate(); def s = \"at $d\"", "groovy-unsupported"),
+        ("[a: 1].toString()", "groovy-unsupported"),
         ("new StringColumn(1)", "groovy-unsupported"),
         ("java.time.LocalDate.now()", "groovy-unsupported"),
         ("'a'.replaceAll('(?m)^', '')", "groovy-unsupported"),

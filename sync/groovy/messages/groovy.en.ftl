@@ -24,6 +24,8 @@ groovy-exception = { $exception }
     .explain = The code threw this exception for the row, so the row is dirty. Remember that asString() and asLong() give null for NULL.
 groovy-bad-result = the code returned a { $class }
     .remedy = Return `record`, or null to drop the row
+groovy-two-zones = the column shows its times at { $column }, but the job's time zone is at { $job }
+    .remedy = Set `common.column.timeZone` to the zone in which the code should see dates
 groovy-limit = the code went past its limit: { $what }
     .remedy = Look for a loop that never ends. docs/transformers.md lists the limits
 

@@ -24,6 +24,8 @@ groovy-exception = 代码抛出异常：{ $exception }
     .explain = 代码处理该行时抛出了这个异常，因此该行是脏数据。注意：对于 NULL，asString() 和 asLong() 返回 null。
 groovy-bad-result = 代码返回了 { $class }
     .remedy = 请返回 `record`，或返回 null 以丢弃该行
+groovy-two-zones = 该列的时间按 { $column } 显示，而作业的时区是 { $job }
+    .remedy = 请把 `common.column.timeZone` 设为代码处理日期时应使用的时区
 groovy-limit = 代码超出了限制：{ $what }
     .remedy = 请检查是否有死循环。docs/transformers.md 列出了各项限制
 

@@ -43,8 +43,8 @@ pub struct Snippet {
 pub enum Failure {
     /// The snippet threw an exception, or left a value that no column can hold.
     Row(Message),
-    /// The snippet went past a limit.
-    Limit(Message),
+    /// The snippet went past a limit, or needs a setting.
+    Job(Message),
     /// Groovy might run this, and we cannot.
     Unsupported(Message),
 }
@@ -69,8 +69,9 @@ impl Snippet {
                 Failure::Row(at_line(message!("groovy-exception", exception), machine.line))
             }
             Stop::BadRow(reason) => Failure::Row(reason),
+            Stop::BadJob(reason) => Failure::Job(at_line(reason, machine.line)),
             Stop::Limit(what) => {
-                Failure::Limit(at_line(message!("groovy-limit", what), machine.line))
+                Failure::Job(at_line(message!("groovy-limit", what), machine.line))
             }
             Stop::Unsupported(what) => Failure::Unsupported(unsupported(&what, machine.line)),
         })

@@ -22,6 +22,7 @@ pub(crate) type Outcome<T = Value> = Result<T, Stop>;
 pub(crate) enum Stop {
     Thrown(Rc<Exception>),
     BadRow(Message),
+    BadJob(Message),
     Limit(&'static str),
     Unsupported(String),
 }

@@ -40,7 +40,7 @@ impl Interpreter for Snippet {
         move |row| {
             self.run(&columns, row, context.formats()).map_err(|failure| match failure {
                 groovy::Failure::Row(reason) => Failure::Row(reason),
-                groovy::Failure::Limit(reason) => Failure::Job(Error::permanent(reason)),
+                groovy::Failure::Job(reason) => Failure::Job(Error::permanent(reason)),
                 groovy::Failure::Unsupported(reason) => Failure::Job(Error::unsupported(reason)),
             })
         }

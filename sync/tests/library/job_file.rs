@@ -125,7 +125,7 @@ fn every_fault_and_unknown_key_is_reported_at_once() {
               "encoding": "klingon"}},
             "writer": {"name": "txtfilewriter", "parameter": {
               "path": "out", "writeMode": "replace"}},
-            "transformer": [{"name": "dx_groovy", "parameter": {"code": ""}}]
+            "transformer": [{"name": "dx_groovy", "parameter": {"code": "record.addColumn(null)"}}]
           }, {}]}}"#,
     );
     let expected = [
@@ -196,10 +196,10 @@ fn an_undefined_password_variable_is_named_not_masked() {
 
 #[test]
 fn a_missing_plugin_gets_the_lists_of_what_there_is_and_is_not() {
-    let message = refusal(&around("{}").replace("echo", "hbase11xreader")).to_string();
+    let message = refusal(&around("{}").replace("echo", "cassandrareader")).to_string();
     let (available, lacking) = message.split_once("Not available:").unwrap();
     assert!(
-        available.contains("DataX's hbase11xreader is not available")
+        available.contains("DataX's cassandrareader is not available")
             && available.contains("txtfilereader")
     );
     assert!(lacking.contains("gdbreader") && !lacking.contains("txtfilereader"));

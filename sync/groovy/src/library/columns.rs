@@ -3,7 +3,8 @@
 use std::rc::Rc;
 
 use bigdecimal::BigDecimal;
-use dagferry_sync_core::value::parse;
+use dagferry_base::message;
+use dagferry_sync_core::value::{Scalar, format_offset, parse};
 
 use super::{Call, Date, DateFormat, Table, ok, operand};
 use crate::class::Class;
@@ -112,7 +113,22 @@ fn byte_size(call: &mut Call<'_, '_>) -> Outcome {
     })
 }
 
+/// A column may show its instants in a zone of its own, and the snippet's dates are in the job's.
+fn require_one_zone(call: &Call<'_, '_>) -> Outcome<()> {
+    let zone = &call.machine.formats.zone;
+    let Some(Scalar::Local(shown, Some(offset))) = call.machine.input(&*this(call)?) else {
+        return Ok(());
+    };
+    let job_offset = zone.offset_at(shown.plus(-offset));
+    if offset == job_offset || zone.named().is_some() {
+        return Ok(());
+    }
+    let (column, job) = (format_offset(offset), format_offset(job_offset));
+    Err(Stop::BadJob(message!("groovy-two-zones", column, job)))
+}
+
 fn as_string(call: &mut Call<'_, '_>) -> Outcome {
+    require_one_zone(call)?;
     let (column, formats) = (this(call)?, call.machine.formats);
     if let Some(value) = call.machine.input(&column).filter(|_| column.class == Class::DateColumn) {
         return ok(shown(value, formats));
@@ -137,7 +153,7 @@ fn as_decimal(call: &Call<'_, '_>) -> Outcome<Option<BigDecimal>> {
 
 fn as_long(call: &mut Call<'_, '_>) -> Outcome {
     match raw(call)? {
-        (Class::DateColumn, _) => raw_data(call),
+        (Class::DateColumn, _) => require_one_zone(call).and_then(|()| raw_data(call)),
         (_, Value::Number(Number::Long(number))) => ok(number),
         _ => {
             let long = as_decimal(call)?.map(|it| i64::try_from(whole_part(&it))).transpose();
@@ -176,6 +192,7 @@ fn as_bytes(call: &mut Call<'_, '_>) -> Outcome {
 }
 
 fn as_date(call: &mut Call<'_, '_>) -> Outcome {
+    require_one_zone(call)?;
     let formats = call.machine.formats;
     match raw(call)? {
         (Class::StringColumn | Class::LongColumn | Class::DateColumn, Value::Null) => ok(()),

@@ -151,6 +151,10 @@ impl Method {
         self.parameters.iter().copied()
     }
 
+    pub(crate) fn prints_last_operand(&self) -> bool {
+        matches!((self.class, self.name), (_, "toString" | "append") | (Class::String, "valueOf"))
+    }
+
     fn takes(&self, operands: usize) -> bool {
         operands == self.parameters.len()
             || self.is_variadic && operands + 1 >= self.parameters.len()

@@ -146,6 +146,9 @@ impl Parser {
                 self.check_literal(parameter, operand)?;
             }
         }
+        if let (true, Some(last)) = (first.prints_last_operand(), operands.last()) {
+            self.check_printable(last)?;
+        }
         let is_known = methods.iter().all(|it| it.result == first.result);
         let class = if is_known { first.result } else { Class::Object };
         self.node(Kind::Call { methods, operands, is_null_safe }, class)

@@ -90,7 +90,12 @@ impl Parser {
         if matches!(operator, Operator::Find | Operator::Match) {
             self.check_literal(Parameter::Regex, &right)?;
         }
-        self.node(Kind::Binary(operator, Box::new([left, right])), Class::Object)
+        let joins_text = operator == Operator::Add && left.class == Class::String;
+        if joins_text {
+            self.check_printable(&right)?;
+        }
+        let class = if joins_text { Class::String } else { Class::Object };
+        self.node(Kind::Binary(operator, Box::new([left, right])), class)
     }
 
     fn unary(&mut self) -> Parsed<Expression> {

@@ -28,6 +28,8 @@ pub(super) struct Parser {
     imports: HashMap<String, String>,
     scope: Vec<(String, Slot)>,
     slots: Vec<Type>,
+    /// Of the `def` variables that keep their first value.
+    inferred: HashMap<Slot, Class>,
 }
 
 impl Parser {
@@ -41,6 +43,7 @@ impl Parser {
             closures: Vec::new(),
             nesting: 0,
             imports: HashMap::new(),
+            inferred: HashMap::new(),
             scope: vec![("record".to_owned(), super::RECORD)],
             slots: vec![Type::of(Class::Record)],
         }
@@ -207,7 +210,35 @@ impl Parser {
     }
 
     pub(super) fn variable(&self, slot: Slot) -> Parsed<Expression> {
-        self.node(Kind::Local(slot), self.slots[slot].class)
+        let class = self.inferred.get(&slot).copied().unwrap_or(self.slots[slot].class);
+        self.node(Kind::Local(slot), class)
+    }
+
+    /// Notes the class of a variable's first value, unless later code may assign to that name.
+    pub(super) fn infer(&mut self, name: &str, slot: Slot, class: Class) {
+        let is_name = |it: &Lexeme| matches!(&it.token, Token::Word(word) if word == name);
+        let assigns = |it: &Lexeme| match it.token {
+            Token::Symbol("==" | "!=" | "<=" | ">=") => false,
+            Token::Symbol(symbol) => symbol.ends_with('=') || ["++", "--"].contains(&symbol),
+            _ => false,
+        };
+        let steps = |it: &Lexeme| matches!(it.token, Token::Symbol("++" | "--"));
+        let mut pairs = self.tokens[self.position..].windows(2);
+        let changes =
+            pairs.any(|it| is_name(&it[0]) && assigns(&it[1]) || steps(&it[0]) && is_name(&it[1]));
+        if !changes && self.slots[slot] == Type::ANY && class != Class::Null {
+            self.inferred.insert(slot, class);
+        }
+    }
+
+    /// Refuses to turn an object into text if we cannot do that as Java does.
+    pub(super) fn check_printable(&self, operand: &Expression) -> Parsed<()> {
+        use Class::*;
+        let lack = [Bytes, Calendar, Column, DateFormat, Map, Matcher, Pattern, Record];
+        match operand.class == Date || lack.iter().any(|&it| operand.class.is_a(it)) {
+            true => Err(self.unsupported(&format!("{}.toString()", operand.class.name()))),
+            false => Ok(()),
+        }
     }
 
     pub(super) fn is_at_top_level(&self) -> bool {

@@ -76,6 +76,7 @@ impl Parser {
                 false => self.node(Kind::Null, Class::Object)?,
             };
             let slot = self.declare(&name, declared)?;
+            self.infer(&name, slot, value.class);
             let assignment = self.assign(self.variable(slot)?, None, value)?;
             assignments.push(Statement::Expression(assignment));
         }
