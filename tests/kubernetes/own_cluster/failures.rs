@@ -153,6 +153,11 @@ impl Trial<'_> {
                 .then_some(())
         });
         self.cluster.operate("api", &["on"]);
+        let log = slowly("the outage to end", || {
+            Some(site.server.process.output()).filter(|log| log.contains("API answers again"))
+        });
+        assert_eq!(log.matches("cannot use the Kubernetes API").count(), 1, "{log}");
+        assert!(!log.contains("ERROR"), "{log}");
     }
 
     fn delete_pods(&mut self, mut site: Site) -> Site {
@@ -195,6 +200,7 @@ impl Trial<'_> {
         self.cluster.kubectl(&["cordon", "node2"]);
         self.cluster.kubectl(&["delete", "pod", &doubled.pod, "--wait=false"]);
         cut_off.iter().for_each(|it| _ = site.waits(self.run, &it.job, "kubernetes-unreachable"));
+        assert_reports(&site.server.process.output(), "kubernetes-unreachable");
         let alert = receive(hook);
         assert_eq!(alert["event"], "unreachable");
         assert_reports(alert["reason"].as_str().unwrap(), "kubernetes-unreachable");
