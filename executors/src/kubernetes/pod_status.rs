@@ -27,7 +27,7 @@ impl Obstacle {
         match warnings.last().map(|it| (text(&it.data["reason"]), text(&it.data["message"]))) {
             Some(("FailedCreate", detail)) => Self::of_refusal(detail),
             Some((_, detail)) => Self::Temporary(message!("kubernetes-pending", detail)),
-            None => Self::Temporary(message!("kubernetes-starting")),
+            None => Self::Temporary(message!("kubernetes-no-pod")),
         }
     }
 
