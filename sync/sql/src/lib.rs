@@ -59,7 +59,7 @@ pub use session::Session;
 pub use source_clock::SourceClock;
 pub use sql::{
     Backslash, Definition, Dialect, EscapedSql, Insertion, Paging, Syntax, Token, TokenKind,
-    tab_separated, values_list,
+    pieces, tab_separated, values_list,
 };
 pub use staged_loads::{StagedLoad, StagedLoads};
 pub use tls::tls_config;

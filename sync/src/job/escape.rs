@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use dagferry_base::message;
-use dagferry_sql::{Database, Dialect, EscapedSql, Login};
+use dagferry_sql::{Database, Dialect, EscapedSql, Login, pieces};
 use dagferry_sync_core::job::{Escaped, JobFile, Section};
 use dagferry_sync_core::{DATA_SOURCE_KEY, Error, Plugins, Result, Service};
 
@@ -72,17 +72,6 @@ impl Dialects {
         }
         self.escape(text, data)
     }
-}
-
-/// The text in pieces, each with whether it is data.
-fn pieces<'a>(text: &'a str, data: &[Range<usize>]) -> Vec<(&'a str, bool)> {
-    let (mut pieces, mut typed_from) = (Vec::new(), 0);
-    for range in data {
-        pieces.extend([(&text[typed_from..range.start], false), (&text[range.clone()], true)]);
-        typed_from = range.end;
-    }
-    pieces.push((&text[typed_from..], false));
-    pieces
 }
 
 /// Gives the dialects of the writer.

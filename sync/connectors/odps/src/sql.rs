@@ -16,21 +16,9 @@ use crate::table::Table;
 const XML: &str = "application/xml";
 const TERMINATE: &str = "<Instance><Status>Terminated</Status></Instance>";
 
-/// The text of `param`, in which run parameters and secrets stay data.
-pub(crate) fn escaped(param: &Param<'_>, dialect: &Dialect) -> Option<EscapedSql> {
-    let text = param.text().filter(|text| !text.trim().is_empty())?;
-    let (mut pieces, mut typed_from) = (Vec::new(), 0);
-    for range in param.data() {
-        pieces.extend([(&text[typed_from..range.start], false), (&text[range.clone()], true)]);
-        typed_from = range.end;
-    }
-    pieces.push((&text[typed_from..], false));
-    dialect.escape_data(pieces).map_err(|error| param.fault(error.to_message())).ok()
-}
-
 /// The entries of `preSql` or `postSql`.
 pub(crate) fn statements(param: &Param<'_>) -> Vec<EscapedSql> {
-    param.items().iter().filter_map(|item| escaped(item, &Dialect::HIVE)).collect()
+    param.items().iter().filter_map(|item| Dialect::HIVE.escape_param(item)).collect()
 }
 
 /// Pauses between questions about work that the server does in the background.

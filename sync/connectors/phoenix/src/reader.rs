@@ -6,7 +6,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::Schema;
 use async_trait::async_trait;
 use dagferry_base::lineage::Lineage;
-use dagferry_base::{ToMessage, message};
+use dagferry_base::message;
 use dagferry_sql::{EscapedSql, where_clause};
 use dagferry_sync_core::batch::with_fields;
 use dagferry_sync_core::{Context, Error, Output, Param, ReadTask, Reader, Result, Split};
@@ -25,7 +25,7 @@ const FRAME_BYTES: usize = 1 << 20;
 pub(crate) fn configure(parameter: &Param<'_>) -> Option<Box<dyn Reader>> {
     let (server, mut hidden) = (Server::configure(parameter), Vec::new());
     let mut sql = |param: &Param<'_>| {
-        let EscapedSql { sql, changed_values } = escaped(param)?;
+        let EscapedSql { sql, changed_values } = PHOENIX.escape_param(param)?;
         // Phoenix's errors print a string with its quotes doubled, but not its backslashes.
         hidden.extend(changed_values.iter().map(|value| value.replace(r"\\", r"\")));
         hidden.extend(changed_values);
@@ -42,18 +42,6 @@ pub(crate) fn configure(parameter: &Param<'_>) -> Option<Box<dyn Reader>> {
     let mut server = server?;
     server.hidden = hidden;
     Some(Box::new(PhoenixReader { server, source }))
-}
-
-/// SQL from the job, in which a run's parameters stay text.
-fn escaped(param: &Param<'_>) -> Option<EscapedSql> {
-    let text = param.text().filter(|text| !text.trim().is_empty())?;
-    let (mut pieces, mut typed_from) = (Vec::new(), 0);
-    for range in param.data() {
-        pieces.extend([(&text[typed_from..range.start], false), (&text[range.clone()], true)]);
-        typed_from = range.end;
-    }
-    pieces.push((&text[typed_from..], false));
-    PHOENIX.escape_data(pieces).map_err(|error| param.fault(error.to_message())).ok()
 }
 
 enum Source {

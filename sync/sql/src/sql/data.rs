@@ -3,8 +3,10 @@
 //! The SQL is tokenized with one letter in place of each value. The token around that letter says
 //! how the value must be spelt.
 
+use std::ops::Range;
+
 use dagferry_base::message;
-use dagferry_sync_core::{Error, Result};
+use dagferry_sync_core::{Error, Param, Result};
 
 use super::tokens::{Kind, Token};
 use super::{Backslash, Dialect};
@@ -44,7 +46,25 @@ enum Problem {
 /// A problem, and the position of the placeholder that has it.
 type Outcome = Result<(), (usize, Problem)>;
 
+/// The text in pieces, each with whether it is data.
+pub fn pieces<'a>(text: &'a str, data: &[Range<usize>]) -> Vec<(&'a str, bool)> {
+    let (mut pieces, mut typed_from) = (Vec::new(), 0);
+    for range in data {
+        pieces.extend([(&text[typed_from..range.start], false), (&text[range.clone()], true)]);
+        typed_from = range.end;
+    }
+    pieces.push((&text[typed_from..], false));
+    pieces
+}
+
 impl Dialect {
+    /// The SQL in a plugin's own key. `None` if it is blank or at fault.
+    pub fn escape_param(&self, param: &Param<'_>) -> Option<EscapedSql> {
+        let text = param.text().filter(|text| !text.trim().is_empty())?;
+        let escaped = self.escape_data(pieces(&text, &param.data()));
+        escaped.map_err(|error| param.fault(error.message().clone())).ok()
+    }
+
     /// Joins the pieces of some SQL. Each comes with whether it is data.
     pub fn escape_data<'a>(
         &self,

@@ -16,7 +16,7 @@ pub use insertion::{Insertion, tab_separated, values_list};
 
 use dagferry_base::{Message, message};
 
-pub use self::data::EscapedSql;
+pub use self::data::{EscapedSql, pieces};
 pub use self::tokens::{Kind as TokenKind, Token};
 
 pub struct Dialect {

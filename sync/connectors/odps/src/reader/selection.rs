@@ -10,7 +10,6 @@ use rusqlite::{Connection, params_from_iter};
 use tokio::task::block_in_place;
 
 use crate::partition::{Partition, check_value};
-use crate::sql;
 use crate::table::{Description, Table};
 
 const QUERY_MARK: &str = "/*query*/";
@@ -36,7 +35,7 @@ impl Selection {
             let entry = if text == "*" && item.data().is_empty() {
                 Entry::All
             } else if text.to_ascii_lowercase().starts_with(QUERY_MARK) {
-                Entry::Condition(sql::escaped(item, &Dialect::STANDARD)?.sql)
+                Entry::Condition(Dialect::STANDARD.escape_param(item)?.sql)
             } else {
                 Entry::Pattern(Partition::configure(item)?)
             };
