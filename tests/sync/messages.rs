@@ -106,7 +106,7 @@ fn a_wrong_delimiter_is_named() {
 #[test]
 fn check_does_not_judge_the_keys_of_a_plugin_that_is_absent() {
     let sandbox = Sandbox::new();
-    let reader = plugin("mongodbreader", json!({"address": ["db"], "dbName": "shop"}));
+    let reader = plugin("cassandrareader", json!({"address": ["db"], "dbName": "shop"}));
     sandbox.write("job.json", job(reader, printer()).to_string());
     sandbox
         .run(&["check", "job.json"])

@@ -197,7 +197,7 @@ fn a_schedule_and_a_backfill_show_their_parameters_and_the_jobs_that_they_switch
 }
 
 #[test]
-fn a_job_that_follows_the_row_log_shows_how_much_of_it_is_left() {
+fn a_job_that_has_read_its_whole_log_shows_no_lag() {
     let (source, target) = (with_table(Kind::MariaDb), with_table(Kind::MariaDb));
     source.sql(&insert("t", 0..3, "NOW()"));
     let job = Job::between(&source, &target, json!({ "log": "binlog" })).0.read("job.json");
@@ -205,5 +205,5 @@ fn a_job_that_follows_the_row_log_shows_how_much_of_it_is_left() {
         admin_with(&[("a.job", "type=datax\ndatax.job=a.json"), ("a.json", &job)]);
     admin.awaits(&admin.submit("/projects/p/flows/a/run", &[]), "Succeeded");
     let page = admin.get("/runs/1/jobs/a");
-    assert!(page.between("id=\"positions\"", "</section>").contains("B of log"), "{}", page.body);
+    assert!(page.between("id=\"positions\"", "</section>").contains(">0 s<"), "{}", page.body);
 }
