@@ -25,7 +25,6 @@ shard-no-column-type = the { $database } driver has no type for the column { $co
 
 ## Text
 
-shard-table = table { $table }
 shard-creating = creating it
 shard-no-column = missing
 shard-range = { $least } to { $greatest }

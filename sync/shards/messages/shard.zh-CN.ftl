@@ -25,7 +25,6 @@ shard-no-column-type = { $database } 驱动无法确定列 { $column } 的类型
 
 ## Text
 
-shard-table = 表 { $table }
 shard-creating = 建表时
 shard-no-column = 不存在
 shard-range = { $least } 到 { $greatest }

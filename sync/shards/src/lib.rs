@@ -13,7 +13,7 @@ mod upsert;
 
 use std::collections::BTreeMap;
 
-use dagferry_base::{Message, ToMessage, message};
+use dagferry_base::{ToMessage, message};
 use dagferry_sql::catalog::ListedTable;
 use dagferry_sql::{Database, Selection, Session, TableSource, Tables};
 use dagferry_sync_core::columns::is_star;
@@ -27,13 +27,9 @@ pub use self::pattern::has_table;
 pub use self::shard::{Shard, Unreadable, check_columns, check_names, has_placeholder};
 pub use self::targets::{Key, TargetTables};
 pub use self::upsert::{IsOwn, Upsert};
+pub use dagferry_sql::in_table;
 
 dagferry_base::catalog!("shard");
-
-/// The place of an error in a table.
-pub fn in_table(table: &str) -> Message {
-    message!("shard-table", table)
-}
 
 #[derive(Clone)]
 pub struct Shards {

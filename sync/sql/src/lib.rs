@@ -93,6 +93,6 @@ pub fn register(registry: &mut Plugins, reader: &'static str, writer: &'static s
 }
 
 /// A table, as the place of an error.
-fn table_place(table: &str) -> Message {
+pub fn in_table(table: &str) -> Message {
     message!("sql-table", table)
 }

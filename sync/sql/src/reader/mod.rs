@@ -29,7 +29,7 @@ use self::pool::{Pool, Snapshot};
 pub use self::ranges::where_clause;
 pub use self::tables::Tables;
 use self::task::{Query, Task};
-use super::{Session, table_place};
+use super::{Session, in_table};
 
 struct TableReader {
     config: Config,
@@ -172,12 +172,12 @@ impl TableReader {
                 });
             }
         };
-        let mut session = connected.map_err(|error| error.at(table_place(&tables[0])))?;
+        let mut session = connected.map_err(|error| error.at(in_table(&tables[0])))?;
         let parts = config.parts(tables.len(), job.channels());
         let (mut queries, mut whole_tables, mut split_tables) =
             (Vec::new(), Vec::new(), Vec::new());
         for table in tables {
-            let (place, columns) = (table_place(table), &config.columns);
+            let (place, columns) = (in_table(table), &config.columns);
             let whole = || Query::new(place.clone(), config.select(columns, table, None));
             self.check_order(&whole(), order, &mut session).await?;
             whole_tables.push(whole());

@@ -4,7 +4,7 @@ use dagferry_sync_core::columns::is_star;
 use dagferry_sync_core::{Context, Result};
 
 use super::{Selection, Tables};
-use crate::{Session, table_place};
+use crate::{Session, in_table};
 
 impl Tables {
     /// Those of all the tables, each once. `None` if a `querySql` is read.
@@ -35,7 +35,7 @@ impl Tables {
         let named = session.database().dialect().paths(&self.columns().join(", ")).concat();
         let named: Vec<_> = named.iter().map(|name| name.to_lowercase()).collect();
         let schema = session.describe(&format!("SELECT * FROM {table}")).await;
-        for field in schema.map_err(|error| error.at(table_place(table)))?.fields() {
+        for field in schema.map_err(|error| error.at(in_table(table)))?.fields() {
             if !named.contains(&field.name().to_lowercase()) && !unread.contains(field.name()) {
                 unread.push(field.name().clone());
             }

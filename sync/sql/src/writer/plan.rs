@@ -4,7 +4,7 @@ use dagferry_sync_core::Error;
 
 use super::config::Commit;
 use crate::sql::{Effect, Statement};
-use crate::{Dialect, table_place};
+use crate::{Dialect, in_table};
 
 pub(super) struct Plan {
     pub(super) table: String,
@@ -67,7 +67,7 @@ impl Plan {
     }
 
     pub(super) fn place(&self, error: Error) -> Error {
-        error.at(table_place(&self.table))
+        error.at(in_table(&self.table))
     }
 
     /// The first statement of `preSql` that can be neither rolled back nor done as a DELETE, nor

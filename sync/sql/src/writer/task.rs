@@ -15,7 +15,7 @@ use super::control::Control;
 use super::deferred_indexes::DeferredIndexes;
 use super::gathered::Gathered;
 use super::{narrow_decimal, source_zone};
-use crate::{Session, Step, Table, table_place};
+use crate::{Session, Step, Table, in_table};
 
 pub(super) enum Route {
     /// Into the load's one transaction.
@@ -51,17 +51,17 @@ pub(crate) fn check_width(read: usize, written: usize) -> Result<()> {
 impl WriteTask for Task {
     async fn write(&mut self, batch: RecordBatch) -> Result<()> {
         let written = self.write_batch(batch).await;
-        written.map_err(|error| error.at(table_place(&self.name)))
+        written.map_err(|error| error.at(in_table(&self.name)))
     }
 
     async fn finish(&mut self) -> Result<()> {
-        self.store_gathered().await.map_err(|error| error.at(table_place(&self.name)))?;
+        self.store_gathered().await.map_err(|error| error.at(in_table(&self.name)))?;
         if let Route::Own(_, session) = &mut self.route
             && let Some(mut session) = session.take()
         {
             if !session.database().dialect().has_transactions {
                 let stored = session.step(Step::Commit).await;
-                stored.map_err(|error| error.at(table_place(&self.name)))?;
+                stored.map_err(|error| error.at(in_table(&self.name)))?;
             }
             session.close().await;
         }
