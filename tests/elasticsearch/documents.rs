@@ -112,6 +112,15 @@ fn each_action_does_what_its_name_says() {
 }
 
 #[test]
+fn a_date_as_text_is_in_the_job_s_zone_or_dirty() {
+    let index = Index::new();
+    let job = index.load("1|2024-03-05T08:00:00\n2|20240305\n", "k id, at date", json!({}));
+    job.job_zone("Asia/Shanghai").tolerant().run().exits(0).reports("elasticsearch-date-of-digits");
+    let stored = Value::from_iter(index.hits("@").iter().map(|it| it["_source"].clone()));
+    assert_eq!(stored, json!([{"at": "2024-03-05T08:00:00.000+08:00"}]));
+}
+
+#[test]
 fn ids_routing_and_versions_come_from_columns() {
     let index = Index::new();
     let facts = || {
@@ -146,6 +155,7 @@ fn a_job_with_two_readings_or_no_safe_retry_is_refused() {
     for (list, keys, code) in [
         ("pk long", json!({"truncate": true}), "elasticsearch-column-named-pk"),
         ("v keyword", json!({}), "elasticsearch-at-least-once"),
+        ("a id, b id", json!({}), "elasticsearch-id-without-separator"),
         ("v keyword", json!({"actionType": "update"}), "elasticsearch-needs-id"),
         (
             "k id",

@@ -36,7 +36,7 @@ fn the_stored_type_decides_and_paths_lead_into_subdocuments() {
     let mongo = Mongo::with(
         "db.t.insert_many([{'v': 2**53 + 1, 'a': {'b': {'c': 1}}, 'tags': ['x', 2]}, {'v': 0.5, 'a': 1}, \
          {'v': 'text', 'a.b.c': 'flat'}, {'v': True, 'a': {'b': []}, 'tags': []}, {'v': datetime(2024, 3, 5)}, \
-         {'v': 'many', 'a': [{'b': 1}]}, {'v': 'comma', 'tags': ['x,y']}])",
+         {'v': 'many', 'a': [{'b': 1}]}, {'v': 'comma', 'tags': ['x,y']}, {'v': 'last', 'tags': ['x', '']}])",
     );
     let columns = json!([{"name": "v", "type": "long"}, {"name": "a.b.c", "type": "string"}, {"name": "tags", "type": "array", "splitter": ","}]);
     let job = Job::to_text(mongo.reader("v long", json!({"column": columns}))).tolerant();

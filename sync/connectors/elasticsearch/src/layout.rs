@@ -74,6 +74,9 @@ impl Layout {
         let combined = entries.iter().filter_map(|entry| names.combined_id(entry)).next_back();
         let left_out = combined.as_ref().map(|id| id.columns.clone()).unwrap_or_default();
         let id = combined.or(names.primary_key(parameter)).unwrap_or_else(|| of_kind(Meta::Id));
+        if id.columns.len() > 1 && id.separator.is_empty() && !asks_for_no_separator(parameter) {
+            entries[id.columns[1]].fault(message!("elasticsearch-id-without-separator"));
+        }
         let routing = names
             .partition(&parameter.get("esPartitionColumn"))
             .unwrap_or_else(|| of_kind(Meta::Routing));
@@ -132,6 +135,12 @@ impl Layout {
         joined.iter().any(|it| it.columns.contains(&at))
             || self.delete_by.iter().flatten().any(|condition| condition.column == at)
     }
+}
+
+fn asks_for_no_separator(parameter: &Param<'_>) -> bool {
+    let inner = object(&parameter.get("primaryKeyInfo")).remove("fieldDelimiter");
+    inner.is_some_and(|it| it == "")
+        || parameter.get("fieldDelimiter").text().as_deref() == Some("")
 }
 
 fn splitter(param: &Param<'_>) -> Option<Regex> {

@@ -66,6 +66,23 @@ impl Column {
             }
             (Scalar::Text(""), Kind::Json | Kind::Date { .. }) => out.extend(b"null"),
             (Scalar::Text(text), Kind::Json) => json(text, out)?,
+            // The server would take this for epoch milliseconds.
+            (Scalar::Text(text), Kind::Date { .. })
+                if matches!(text.len(), 8 | 10 | 14)
+                    && text.bytes().all(|it| it.is_ascii_digit()) =>
+            {
+                return Err(message!("elasticsearch-date-of-digits", text));
+            }
+            // And this for a time in UTC.
+            (Scalar::Text(text), Kind::Date { zone, .. })
+                if text.contains('T')
+                    && let Some(Scalar::Wall(wall)) = parse::temporal(text.as_bytes()) =>
+            {
+                let zone =
+                    zone.clone().map_or_else(|| formats.zone.clone(), |it| JobZone::new(Some(it)));
+                let moment = zone.instant(wall).map_err(|error| error.about(excerpt(text)))?;
+                instant(moment, zone.offset_at(moment), out);
+            }
             (Scalar::Text(text), _) => string(text, out),
             (Scalar::Instant(moment), Kind::Date { zone: Some(zone), .. }) => {
                 instant(moment, zone.offset_at(moment), out);

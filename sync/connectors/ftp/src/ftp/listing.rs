@@ -38,13 +38,24 @@ pub(super) fn parse(line: &str) -> io::Result<Option<Listed>> {
     };
     let unknown = |_| io::Error::other(message!("ftp-bad-listing", line = excerpt(line)).local());
     let file = parsed.map_err(unknown)?;
+    let spaces = if line.starts_with(['-', 'd']) { leading_spaces(line, file.name()) } else { 0 };
     let entry = Entry {
-        name: file.name().to_owned(),
+        name: " ".repeat(spaces) + file.name(),
         is_folder: file.is_directory(),
         size: file.size() as u64,
         modified: file.modified(),
     };
     Ok(Some(Listed { entry, is_link: file.is_symlink() }))
+}
+
+/// The parser takes the spaces at the start of a name for padding.
+fn leading_spaces(line: &str, name: &str) -> usize {
+    let before = line.strip_suffix(name).unwrap_or_default();
+    // The year or time has five places and a space, and may be padded on either side.
+    let date = before.trim_end_matches(' ');
+    let is_padded_after =
+        date.rsplit_once(' ').is_some_and(|(day, year)| year.len() == 4 && !day.ends_with(' '));
+    (before.len() - date.len()).saturating_sub(1 + usize::from(is_padded_after))
 }
 
 /// `ls` puts a sign after the mode of a file that has more attributes.
@@ -63,6 +74,9 @@ mod tests {
     fn every_style_of_listing_is_understood_or_refused() {
         for (line, wanted) in [
             ("-rw-r--r--    1 1000 1000  12 Mar 05  2024 a=1; b.csv", "a=1; b.csv 12"),
+            ("-rw-r--r--    1 1000 1000  12 Mar 05 10:00  a.csv", " a.csv 12"),
+            ("-rw-r--r--    1 1000 1000  12 Mar 05  2024   a.csv", "  a.csv 12"),
+            ("-rw-r--r--    1 1000 1000  12 Mar 05 2024  a.csv", "a.csv 12"),
             ("drwxr-xr-x+   2 etl etl  4096 Mar 05 10:00 订单", "订单 folder"),
             ("lrwxrwxrwx    1 0 0  5 Mar 05  2024 new -> a.csv", "new link"),
             ("03-05-24  10:00AM       <DIR>          in box", "in box folder"),

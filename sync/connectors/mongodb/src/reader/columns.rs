@@ -150,14 +150,17 @@ pub(super) fn print(value: RawBsonRef<'_>, out: &mut Vec<u8>) -> Result<(), Mess
 }
 
 fn join(array: &RawArray, splitter: &str, out: &mut Vec<u8>) -> Result<(), Message> {
-    for (index, item) in array.into_iter().enumerate() {
+    let mut items = array.into_iter().enumerate().peekable();
+    while let Some((index, item)) = items.next() {
         if index > 0 {
             out.extend_from_slice(splitter.as_bytes());
         }
         let (start, item) = (out.len(), item.map_err(damaged)?);
         print(item, out)?;
         let text = String::from_utf8_lossy(&out[start..]);
-        if matches!(item, RawBsonRef::Null) || text.contains(splitter) {
+        // Splitting drops an empty item at the end.
+        let is_dropped = text.is_empty() && items.peek().is_none();
+        if matches!(item, RawBsonRef::Null) || is_dropped || text.contains(splitter) {
             return Err(message!("mongodb-item-not-joinable", item = excerpt(&text)));
         }
     }

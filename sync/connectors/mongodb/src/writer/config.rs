@@ -25,7 +25,8 @@ pub(super) enum Removal {
 impl Config {
     pub(super) fn read(parameter: &Param<'_>) -> Option<Self> {
         let fields = Field::configure_all(&parameter.require("column"));
-        let key = replace_key(&parameter.get("writeMode"), fields.as_deref());
+        let key = REPLACE_KEYS.map(|keys| replace_key(parameter, keys, fields.as_deref()));
+        let key = key.into_iter().flatten().next();
         let removal = Removal::read(&parameter.get("preSql"));
         let commit = parameter.get("commit").choice(&[("atomic", false), ("batch", true)]);
         Some(Self { fields: fields?, key, removal, commits_each_batch: commit.unwrap_or(false) })
@@ -36,10 +37,19 @@ impl Config {
     }
 }
 
-fn replace_key(mode: &Param<'_>, fields: Option<&[Field]>) -> Option<String> {
-    mode.ignore(&["replaceKey"]);
-    mode.get("isReplace").boolean().filter(|&replaces| replaces)?;
-    mode.require("replaceKey").parse(|key| {
+/// As DataX's code spells them, and as its docs do.
+const REPLACE_KEYS: [[&str; 3]; 2] =
+    [["writeMode", "isReplace", "replaceKey"], ["upsertInfo", "isUpsert", "upsertKey"]];
+
+fn replace_key(
+    parameter: &Param<'_>,
+    [mode, switch, key]: [&str; 3],
+    fields: Option<&[Field]>,
+) -> Option<String> {
+    let mode = parameter.get(mode);
+    mode.ignore(&[key]);
+    mode.get(switch).boolean().filter(|&replaces| replaces)?;
+    mode.require(key).parse(|key| {
         match fields.is_none_or(|all| all.iter().any(|field| field.name.as_str() == key)) {
             true => Ok(key.to_owned()),
             false => Err(message!("mongodb-key-not-a-column", key)),
@@ -92,9 +102,6 @@ fn conditions(items: &[Bson]) -> Option<Document> {
         Some(doc! {name: {operator.unwrap_or("$eq"): value}})
     };
     let all: Vec<_> = items.iter().map(condition).collect::<Option<_>>()?;
-    Some(if all.is_empty() {
-        Document::new()
-    } else {
-        doc! {"$and": all}
-    })
+    // An empty list would remove everything.
+    (!all.is_empty()).then(|| doc! {"$and": all})
 }
