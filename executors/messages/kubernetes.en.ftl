@@ -42,6 +42,8 @@ kubernetes-image-not-pulled = the image `{ $image }` cannot be pulled: { $detail
     .remedy = Check its name and tag, and `imagePullSecrets` in the pod template
 kubernetes-pending = its pod is pending: { $detail }
     .explain = These are the words of Kubernetes. `kubectl describe pod` shows more.
+kubernetes-misspelt = `executor={ $value }` looks like a misspelling of `kubernetes`
+    .remedy = Write `executor=kubernetes` to run the job in a pod, or `executor=local` to run it on the server
 kubernetes-no-pod = Kubernetes has not made its pod yet
     .remedy = If this lasts, check that the cluster's controller manager is running
 kubernetes-starting = its pod is being started

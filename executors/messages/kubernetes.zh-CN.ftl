@@ -42,6 +42,8 @@ kubernetes-image-not-pulled = 无法拉取镜像 `{ $image }`：{ $detail }
     .remedy = 请检查镜像的名称和标签，以及 Pod 模板中的 `imagePullSecrets`
 kubernetes-pending = 它的 Pod 仍在等待：{ $detail }
     .explain = 这是 Kubernetes 的原话。`kubectl describe pod` 可以显示更多信息。
+kubernetes-misspelt = `executor={ $value }` 像是 `kubernetes` 的拼写错误
+    .remedy = 要在 Pod 中运行请写 `executor=kubernetes`，要在本服务上运行请写 `executor=local`
 kubernetes-no-pod = Kubernetes 还没有创建它的 Pod
     .remedy = 如果一直如此，请检查集群的 controller manager 是否在运行
 kubernetes-starting = 它的 Pod 正在启动

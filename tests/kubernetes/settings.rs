@@ -33,7 +33,7 @@ fn check_warns_of_jobs_that_need_a_shared_folder_or_ask_too_much() {
 
     for value in ["k8s", "kubernets", "Kube"] {
         sandbox.write("q/a.job", format!("type=command\ncommand=true\nexecutor={value}"));
-        sandbox.run(&["check", "q", "--home", "home"]).exits(2).says("run-unknown-executor");
+        sandbox.run(&["check", "q", "--home", "home"]).exits(2).says("kubernetes-misspelt");
     }
 }
 

@@ -76,11 +76,15 @@ fn reads_are_weak_only_if_the_job_asks_and_all_partitions_are_of_one_moment() {
     ] {
         let alias = format!("{}_{mark}", database.0);
         let keys = with(keys, json!({"column": [format!("id AS {alias}")]}));
-        assert_eq!(read(&database, "t", keys).0, "1 2 3 4 5 6");
-        let plans = database.sql(&format!(
+        // The server does not keep every plan.
+        let plans = eventually("the query's plan", || {
+            assert_eq!(read(&database, "t", keys.clone()).0, "1 2 3 4 5 6");
+            let plans = database.sql(&format!(
             "SELECT query_sql FROM oceanbase.V$OB_PLAN_CACHE_PLAN_STAT WHERE query_sql LIKE CONCAT('%id', ' AS {alias}%')"
         ));
-        assert!(!plans.is_empty() && plans.contains("(WEAK)") == is_weak, "{mark}: {plans}");
+            (!plans.is_empty()).then_some(plans)
+        });
+        assert_eq!(plans.contains("(WEAK)"), is_weak, "{mark}: {plans}");
     }
 
     // The job is held after its first task, and meanwhile every row changes.

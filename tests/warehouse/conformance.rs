@@ -70,7 +70,7 @@ impl Fixture for HiveTable {
             Route::Files(..) => {
                 vec![SplitRead, EmptyText, Overlap, IncrementalTarget, VerifyTarget]
             }
-            Route::Server => vec![EmptyText, Overlap, VerifyTarget],
+            Route::Server => vec![EmptyText, Overlap, IncrementalTarget, VerifyTarget],
         }
     }
 

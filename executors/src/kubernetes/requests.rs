@@ -83,7 +83,7 @@ fn amount(name: &str, value: &str) -> Result<f64, Message> {
 pub(crate) fn check(job: &Job<'_>, settings: Option<&KubernetesSettings>, findings: &mut Findings) {
     let value = job.value("executor").ok().flatten().unwrap_or_default();
     if settings.is_some() && Policy::misspells_kubernetes(value) {
-        findings.errors.push(job.fault("executor", message!("run-unknown-executor", value)));
+        findings.errors.push(job.fault("executor", message!("kubernetes-misspelt", value)));
         return;
     }
     let is_in_pod = match Policy::executor_named(value) {
