@@ -114,8 +114,12 @@ impl Bucket {
         self.listed(&[])
     }
 
+    /// MinIO lists a bucket's uploads from a cache, which sometimes keeps one that has ended. For one key it reads its disk.
     fn unfinished_uploads(&self) -> Vec<String> {
-        self.listed(&["--incomplete"])
+        let exists = |key: &String| {
+            !self.mc(&["ls", "--recursive", "--json", "--incomplete"], key).trim().is_empty()
+        };
+        self.listed(&["--incomplete"]).into_iter().filter(exists).collect()
     }
 
     /// The text of the objects whose keys begin so.
