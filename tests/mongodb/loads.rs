@@ -73,8 +73,6 @@ fn a_filter_removes_its_documents_only_when_the_new_ones_are_complete() {
     assert_eq!(mongo.pairs(), "1last 4new Nonekeyless");
     let as_in_the_docs = json!({"upsertInfo": {"isUpsert": "true", "upsertKey": "k"}});
     load(&mongo, "4|new\n", as_in_the_docs).run().exits(0);
-    let no_condition = json!({"preSql": {"type": "remove", "item": []}});
-    load(&mongo, "5|new\n", no_condition).run().exits(1).reports("mongodb-bad-pre-sql");
     assert_eq!(mongo.pairs(), "1last 4new Nonekeyless");
     load(&mongo, "9|new\n", keys).run().exits(0).reports("mongodb-outside-filter");
     assert_eq!(mongo.collections(), json!(["t"]));

@@ -102,6 +102,10 @@ fn conditions(items: &[Bson]) -> Option<Document> {
         Some(doc! {name: {operator.unwrap_or("$eq"): value}})
     };
     let all: Vec<_> = items.iter().map(condition).collect::<Option<_>>()?;
-    // An empty list would remove everything.
-    (!all.is_empty()).then(|| doc! {"$and": all})
+    // As in DataX, an empty list removes everything. `$and` takes none.
+    Some(if all.is_empty() {
+        Document::new()
+    } else {
+        doc! {"$and": all}
+    })
 }
