@@ -50,6 +50,21 @@ fn values_that_an_alter_replaces_arrive_by_binlog() {
 }
 
 #[test]
+fn a_key_that_changes_only_its_spelling_leaves_no_old_row() {
+    let create =
+        "CREATE TABLE t0 (id ENUM('a', 'b') PRIMARY KEY); INSERT INTO t0 VALUES ('a'), ('b');
+        CREATE TABLE t1 (id VARCHAR(9) PRIMARY KEY); INSERT INTO t1 VALUES ('a  '), ('北京')";
+    for kind in [Kind::MariaDb, Kind::MySql] {
+        let (source, target) = (Database::with(kind, create), Database::new(Kind::PostgreSql));
+        let job = mirror(&source, &target, json!({"log": "binlog"}));
+        job.sync();
+        source.sql("ALTER TABLE t0 MODIFY id ENUM('A', 'b'); ALTER TABLE t1 MODIFY id CHAR(9)");
+        job.sync();
+        ["t0", "t1"].into_iter().for_each(|table| assert_mirrored(&source, &target, table));
+    }
+}
+
+#[test]
 fn values_that_an_alter_replaces_arrive_by_cursor() {
     let cases = [
         ("INT", ["NULL", "5"], "MODIFY v INT NOT NULL"),

@@ -7,7 +7,7 @@ use arrow_select::filter::filter_record_batch;
 use async_trait::async_trait;
 use dagferry_base::message;
 use dagferry_shards::{Shard, TargetTables};
-use dagferry_sql::{ReadOptions, Session, Sink};
+use dagferry_sql::{Database, ReadOptions, Session, Sink};
 use dagferry_sync_core::batch::retyped;
 use dagferry_sync_core::{Error, Notice, Result, value};
 
@@ -52,14 +52,27 @@ pub(super) async fn sweep(
     let sql = format!("SELECT {} FROM {} WHERE {own_rows}", items.join(", "), target.name);
 
     key.retain(|&at| Some(at) != shard.name_column());
-    let quoted = key.iter().map(|&at| source.database().dialect().identifier(&read[at]));
-    let equal: Vec<_> = quoted.map(|it| format!("{}.{it} = {ALIAS}.{it}", shard.from)).collect();
+    let equal: Vec<_> = key.iter().map(|&at| same_key(shard, at, source.database())).collect();
     let exists = format!("EXISTS ({})", shard.select("1", Some(&equal.join(" AND "))));
     let mut reader = targets.config.connect_to_read(&job).await?;
     let mut sweeper = Sweeper { shard, key, exists, channel, source };
     reader.read(&sql, &ReadOptions::default(), &mut sweeper).await?;
     reader.close().await;
     Ok(())
+}
+
+/// The source's collation finds the row by its index, but may take `a` for `A`, which the target does not.
+fn same_key(shard: &Shard, column: usize, source: &Database) -> String {
+    let field = shard.schema.field(column);
+    let name = source.dialect().identifier(&shard.column_names()[column]);
+    let (own, given) = (format!("{}.{name}", shard.from), format!("{ALIAS}.{name}"));
+    let is_text = field.data_type().is_string() && !value::is_number(field);
+    match source.upsert_target().ok().filter(|_| is_text) {
+        Some(sql) => {
+            format!("{own} = {given} AND {} = {}", sql.exact_text(&own), sql.exact_text(&given))
+        }
+        None => format!("{own} = {given}"),
+    }
 }
 
 #[async_trait]
