@@ -87,6 +87,45 @@ fn a_bad_row_is_dirty_and_no_part_of_it_is_stored() {
 }
 
 #[test]
+fn a_value_that_the_index_would_change_is_never_stored_in_silence() {
+    let index = Index::new();
+    let (long, cents) =
+        (json!({"type": "long"}), json!({"type": "scaled_float", "scaling_factor": 100}));
+    let inner = json!({
+        "n": long, "span": {"type": "integer_range"}, "flag": {"type": "boolean"}, "cents": cents,
+        "both": {"type": "keyword", "fields": {"n": long}}, "copied": {"type": "keyword", "copy_to": "n"},
+    });
+    index.ask(
+        "PUT /@",
+        json!({"mappings": {"properties": {"n": long, "o": {"properties": inner}}}}),
+    );
+    let cases = [
+        (r#"{"n":[1,"2",3.0,9007199254740993]}"#, r#"{"n":[1,"2.5"]}"#),
+        (r#"{"n":1e3}"#, r#"{"n":9007199254740993.0}"#),
+        (r#"{"span":{"gte":1}}"#, r#"{"span.gte":1.5}"#),
+        (r#"{"flag":"false"}"#, r#"{"flag":""}"#),
+        (r#"{"cents":1.005}"#, r#"{"cents":1e17}"#),
+        (r#"{"both":"1"}"#, r#"{"both":"1.5"}"#),
+        (r#"{"copied":"1"}"#, r#"{"copied":"1.5"}"#),
+    ];
+    let mut rows = "cut|bad|1.5|{}\n".to_owned();
+    for (at, (good, bad)) in cases.iter().enumerate() {
+        rows += &format!("g{at}|good|2|{good}\nb{at}|bad|2|{bad}\n");
+    }
+    let list = "k id, v keyword, n double, o object";
+    let job = index.load(&rows, list, json!({"actionType": "update"})).tolerant();
+    let (finished, report) = job.run_with_report();
+    finished.exits(0).reports("elasticsearch-coerced $field=n").never_says("mapper_parsing");
+    assert_eq!(index.values("@"), vec!["good"; cases.len()].join(" "));
+    assert_eq!(report["totals"]["records_dirty"], cases.len() + 1);
+
+    // The new index has no type for `o.x`, until the first row makes it a `long`.
+    let job = index.load("1|a|1|{\"x\":1}\n2|b|1|{\"x\":1.5}\n", list, json!({"truncate": true}));
+    job.tolerant().run().exits(1).reports("elasticsearch-guessed-type.remedy");
+    assert_eq!(index.hits("@").len(), cases.len());
+}
+
+#[test]
 fn each_action_does_what_its_name_says() {
     let index = Index::new();
     let run = |rows, list, more| index.load(rows, list, more).tolerant().run().exits(0);

@@ -81,7 +81,8 @@ fn elasticsearch_6_is_sent_the_mapping_type() {
         r#"PUT /old {"settings":{},"mappings":{"doc":{"properties":{"v":{"type":"keyword"}}}}}"#,
         "POST /old/doc/_bulk {\"index\":{\"_id\":\"1\",\"parent\":\"7\"}}\n{\"v\":\"a\"}\n",
     ];
-    assert_eq!(Vec::from_iter(sent.try_iter())[2..4], expected);
+    let changes = Vec::from_iter(sent.try_iter().filter(|it| !it.starts_with("GET ")));
+    assert_eq!(changes[..2], expected);
 }
 
 #[test]

@@ -52,6 +52,12 @@ elasticsearch-column-count = the reader gives { $given } columns, and `column` l
     .remedy = Columns pair up by position, so list the same number on both sides
 elasticsearch-not-an-object = must be a JSON object, in braces
     .explain = This key holds further keys, as an object or as JSON text.
+elasticsearch-coerced = the index's type for `{ $field }` cannot hold { $value }, so searches and sums would see another value
+    .remedy = Correct the value, or load a new index in which the field has a wider type, such as `double`
+elasticsearch-guessed-type = the server chose the type of a new field by its first value, and a later one does not fit: { $reason }
+    .remedy = Declare the field in `column`, in its `properties` or in a template. Then replace the index with `truncate`, since it may hold that document
+elasticsearch-too-deep = the document has more than { $limit } levels
+    .remedy = Store it as `text`, or in an object with `"enabled": false`
 
 ## Text
 

@@ -52,6 +52,12 @@ elasticsearch-column-count = reader 给出 { $given } 列，而 `column` 列出�
     .remedy = 列按位置对应，两端列出的数量必须相同
 elasticsearch-not-an-object = 必须是用花括号括起来的 JSON 对象
     .explain = 这个键包含其他键，可以写成对象或 JSON 文本。
+elasticsearch-coerced = 索引中 `{ $field }` 的类型无法容纳 { $value }，搜索和求和会看到另一个值
+    .remedy = 请更正该值，或加载到一个新索引，并给该字段更宽的类型，例如 `double`
+elasticsearch-guessed-type = 服务器按第一个值为新字段选定了类型，而后来的值与之不符：{ $reason }
+    .remedy = 请在 `column`、其 `properties` 或模板中声明该字段。索引中可能已有该文档，请随后用 `truncate` 替换索引
+elasticsearch-too-deep = 文档的嵌套超过 { $limit } 层
+    .remedy = 请将它存为 `text`，或存入带 `"enabled": false` 的对象
 
 ## Text
 

@@ -8,7 +8,7 @@ use bytes::Bytes;
 use dagferry_base::{Message, ToMessage, message};
 use dagferry_http::status_error;
 use dagferry_sync_core::value::Rejected;
-use dagferry_sync_core::{Context, Error, ErrorKind, Repeat, Result, WriteTask};
+use dagferry_sync_core::{Context, Error, ErrorKind, Notice, Repeat, Result, WriteTask};
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Method, RequestBuilder, StatusCode};
 use serde::Deserialize;
@@ -17,7 +17,9 @@ use serde_json::Value;
 use crate::cluster::{describe, unreadable};
 use crate::config::Config;
 use crate::encode::{Item, MadeUpIds, encode};
+use crate::index::Indexes;
 use crate::layout::Action;
+use crate::mapping::Mapping;
 
 const WANTED_PARTS: (&str, &str) = ("filter_path", "errors,items.*.status,items.*.error");
 
@@ -26,11 +28,12 @@ const FAULTS_OF_THE_INDEX: [&str; 3] =
     ["index_closed_exception", "invalid_index_name_exception", "validation_exception"];
 
 pub(crate) struct Task {
-    pub(crate) config: Arc<Config>,
-    /// The index, and the mapping type if the server has those.
-    pub(crate) path: Vec<String>,
-    pub(crate) ids: MadeUpIds,
-    pub(crate) context: Context,
+    config: Arc<Config>,
+    index: String,
+    mapping_type: Option<String>,
+    mapping: Mapping,
+    ids: MadeUpIds,
+    context: Context,
 }
 
 #[derive(Deserialize)]
@@ -55,8 +58,21 @@ impl WriteTask for Task {
     async fn write(&mut self, batch: RecordBatch) -> Result<()> {
         let (body, items) = encode(&batch, &self.config.layout, &mut self.ids, &self.context)?;
         for items in items.chunks(self.config.batch_rows) {
-            let rejected = self.store(&body, items.to_vec()).await?;
-            self.context.report_rejected(&batch, rejected)?;
+            let (items, mut unmapped) = self.screen(&batch, &body, items)?;
+            if items.is_empty() {
+                continue;
+            }
+            let rejected = self.store(&body, items).await?;
+            let refused = self.context.report_rejected(&batch, rejected)?;
+            unmapped.retain(|(row, _)| refused.binary_search(row).is_err());
+            // The server maps a new field by its first value, so 1 makes a `long` that cuts 1.5.
+            if !unmapped.is_empty() && self.learn_mapping().await? {
+                for (_, document) in unmapped {
+                    self.mapping.check(document).map_err(|reason| {
+                        Error::permanent(message!("elasticsearch-guessed-type", reason))
+                    })?;
+                }
+            }
         }
         Ok(())
     }
@@ -70,7 +86,60 @@ impl WriteTask for Task {
     }
 }
 
+/// Documents, each with its row.
+type Documents<'a> = Vec<(usize, &'a [u8])>;
+
 impl Task {
+    pub(crate) async fn open(
+        config: Arc<Config>,
+        index: String,
+        mapping_type: Option<String>,
+        context: Context,
+    ) -> Result<Self> {
+        let (mapping, ids) = (Mapping::default(), MadeUpIds::new());
+        let mut task = Self { config, index, mapping_type, mapping, ids, context };
+        task.learn_mapping().await?;
+        Ok(task)
+    }
+
+    /// Gives whether it has changed.
+    async fn learn_mapping(&mut self) -> Result<bool> {
+        let mapping_type = self.mapping_type.as_deref();
+        let indexes = Indexes { config: &self.config, mapping_type, job: &self.context };
+        let mapping = Mapping::of(&indexes.find(&self.index).await?, &self.index, mapping_type);
+        Ok(std::mem::replace(&mut self.mapping, mapping) != self.mapping)
+    }
+
+    /// Gives the items to send, and the documents among them that have unmapped fields.
+    /// The other items are dirty.
+    fn screen<'a>(
+        &self,
+        batch: &RecordBatch,
+        body: &'a [u8],
+        items: &[Item],
+    ) -> Result<(Vec<Item>, Documents<'a>)> {
+        let (mut kept, mut unmapped, mut rejected) = (Vec::new(), Vec::new(), Vec::new());
+        let mut rounded = 0;
+        for item @ &Item { row, .. } in items {
+            if let Some(document) = item.document.clone().map(|place| &body[place]) {
+                match self.mapping.check(document) {
+                    Ok(findings) => {
+                        rounded += findings.rounded;
+                        unmapped.extend(findings.has_unmapped_field.then_some((row, document)));
+                    }
+                    Err(reason) => {
+                        rejected.push(Rejected { row, reason });
+                        continue;
+                    }
+                }
+            }
+            kept.push(item.clone());
+        }
+        self.context.notice(Notice::RoundedFloat, rounded);
+        self.context.report_rejected(batch, rejected)?;
+        Ok((kept, unmapped))
+    }
+
     /// Gives the items that the server refuses.
     async fn store(&self, body: &Bytes, mut items: Vec<Item>) -> Result<Vec<Rejected>> {
         let (mut backoff, mut rejected, mut may_be_stored) =
@@ -117,7 +186,8 @@ impl Task {
             }
             _ => items.iter().flat_map(|item| &body[item.lines.clone()]).copied().collect(),
         };
-        let path = Vec::from_iter(self.path.iter().map(String::as_str).chain(["_bulk"]));
+        let path = [Some(self.index.as_str()), self.mapping_type.as_deref(), Some("_bulk")];
+        let path = Vec::from_iter(path.into_iter().flatten());
         let complete = |request: RequestBuilder| {
             let request = request.query(&self.config.url_parameters).query(&[WANTED_PARTS]);
             request.header(CONTENT_TYPE, "application/x-ndjson").body(lines)

@@ -22,6 +22,8 @@ const MAX_ID_BYTES: usize = 512;
 pub(crate) struct Item {
     pub(crate) row: usize,
     pub(crate) lines: Range<usize>,
+    /// Within the lines. A delete has none.
+    pub(crate) document: Option<Range<usize>>,
 }
 
 /// Ids for rows that have none, so that sending a row again overwrites it.
@@ -79,7 +81,7 @@ pub(crate) fn encode(
     for row in (0..batch.num_rows()).filter(|&row| !is_rejected[row]) {
         let start = body.len();
         match rows.write(row, &mut body) {
-            Ok(()) => items.push(Item { row, lines: start..body.len() }),
+            Ok(document) => items.push(Item { row, lines: start..body.len(), document }),
             Err(reason) => {
                 body.truncate(start);
                 rejected.push(Rejected { row, reason });
@@ -102,20 +104,21 @@ struct Rows<'a> {
 }
 
 impl Rows<'_> {
-    fn write(&mut self, row: usize, out: &mut Vec<u8>) -> Result<(), Message> {
+    /// Gives the place of the document.
+    fn write(&mut self, row: usize, out: &mut Vec<u8>) -> Result<Option<Range<usize>>, Message> {
         let action = if self.is_deleted(row) { Action::Delete } else { self.layout.action };
         self.write_action(action, row, out)?;
-        match action {
-            Action::Delete => return Ok(()),
-            Action::Index | Action::Create => self.write_document(row, out)?,
-            Action::Update => {
-                out.extend(br#"{"doc_as_upsert":true,"doc":"#);
-                self.write_document(row, out)?;
-                out.push(b'}');
-            }
-        }
-        out.push(b'\n');
-        Ok(())
+        let (before, after) = match action {
+            Action::Delete => return Ok(None),
+            Action::Index | Action::Create => ("", "\n"),
+            Action::Update => (r#"{"doc_as_upsert":true,"doc":"#, "}\n"),
+        };
+        out.extend(before.bytes());
+        let start = out.len();
+        self.write_document(row, out)?;
+        let document = start..out.len();
+        out.extend(after.bytes());
+        Ok(Some(document))
     }
 
     fn write_action(

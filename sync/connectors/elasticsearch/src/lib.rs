@@ -7,6 +7,7 @@ mod config;
 mod encode;
 mod index;
 mod layout;
+mod mapping;
 mod replacement;
 mod values;
 mod writer;

@@ -13,7 +13,6 @@ use serde_json::Value;
 
 use crate::bulk::Task;
 use crate::config::Config;
-use crate::encode::MadeUpIds;
 use crate::index::{Found, Indexes};
 use crate::replacement::Replacement;
 
@@ -121,12 +120,8 @@ impl Writer for IndexWriter {
 
     async fn open(&self, task: &Context) -> Result<Box<dyn WriteTask>> {
         let index = self.replacement.as_ref().map_or(&self.config.index, |it| &it.name);
-        Ok(Box::new(Task {
-            config: Arc::clone(&self.config),
-            path: [index].into_iter().chain(&self.mapping_type).cloned().collect(),
-            ids: MadeUpIds::new(),
-            context: task.clone(),
-        }))
+        let (config, mapping_type) = (Arc::clone(&self.config), self.mapping_type.clone());
+        Ok(Box::new(Task::open(config, index.clone(), mapping_type, task.clone()).await?))
     }
 
     async fn replaced_rows(&self, job: &Context) -> Result<Option<u64>> {
