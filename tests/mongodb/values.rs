@@ -47,17 +47,48 @@ fn text_becomes_each_declared_type_and_comes_back() {
 }
 
 #[test]
-fn a_subdocument_with_every_bson_type_is_copied_exactly() {
+fn every_bson_type_is_copied_exactly_as_json() {
     let source = Mongo::with(
         "db.t.insert_one({'_id': 1, 'raw': b'\\xff\\x00', 'all': {'a': [[], {}], 'long': Int64(2**40), 'whole': 1.0, \
          'tiny': 5e-324, 'nan': float('nan'), 'inf': float('-inf'), 'id': ObjectId(), 'old': datetime(1900, 1, 1), \
          'bytes': b'\\xff', 'uuid': Binary(bytes(16), 4), 're': Regex('^a', 'i'), 'ts': Timestamp(4000000000, 2), \
-         'min': MinKey(), 'max': MaxKey(), 'code': Code('f()'), 'ref': DBRef('c', 1), 'd': Decimal128('-1E+300'), '😀\"': '\\x00'}})",
+         'min': MinKey(), 'max': MaxKey(), 'code': Code('f()'), 'ref': DBRef('c', 1), 'd': Decimal128('-1E+300'), '😀\"': '\\x00', \
+         'small': [Int64(5), 5, 5.0, -0.0], 'tie': 2.0**-25, 'scope': Code('g()', {'n': Int64(1)}), 'two': Binary(b'a', 2)}})
+for value in [*db.t.find_one()['all'].values(), Int64(5), '5', True]: db.t.insert_one({'_id': db.t.count_documents({}) + 1, 'raw': b'', 'all': value})
+None",
     );
     let (target, columns) = (Mongo::new(), "_id int, raw bytes, all json");
     Job::new(source.reader(columns, json!({})), target.writer(columns, json!({}))).run().exits(0);
-    let bytes = "encode(db.t.find_one()).hex()";
+    let bytes = "[encode(it).hex() for it in db.t.find().sort('_id')]";
     assert_eq!(target.python(bytes), source.python(bytes));
+    let relaxed =
+        source.reader("all.small array", json!({"jsonMode": "relaxed", "query": "{_id: 1}"}));
+    assert_eq!(Job::to_text(relaxed).lines(), ["[5,5,5.0,-0.0]"]);
+}
+
+#[test]
+fn a_key_that_is_stored_in_another_type_is_not_doubled() {
+    let id = "65e6f0000000000000000001";
+    let replacing = |key| json!({"writeMode": {"isReplace": true, "replaceKey": key}});
+    for (stored, given, columns, keys) in [
+        (format!("'_id': ObjectId('{id}')"), id, "_id string", replacing("_id")),
+        (format!("'_id': ObjectId('{id}')"), id, "_id string", json!({})),
+        (format!("'_id': '{id}'"), id, "_id objectid", replacing("_id")),
+        ("'n': 7".to_owned(), "7", "n string", replacing("n")),
+        ("'n': '7'".to_owned(), "7", "n long", replacing("n")),
+        (
+            "'n': Binary(b'0123456789abcdef', 4)".to_owned(),
+            "0123456789abcdef",
+            "n bytes",
+            replacing("n"),
+        ),
+    ] {
+        let mongo = Mongo::with(&format!("db.t.insert_one({{{stored}, 'k': 1, 'v': 'old'}})"));
+        let writer = mongo.writer(&format!("{columns}, k int, v string"), keys);
+        let rows = format!("{given}|1|again\n{}|2|new\n", given.replace(['1', '7'], "8"));
+        Job::of_text(&rows, writer).tolerant().run().exits(0).reports("mongodb-key-has-other-type");
+        assert_eq!(mongo.pairs(), "1old 2new");
+    }
 }
 
 #[test]

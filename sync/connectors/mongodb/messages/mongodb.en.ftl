@@ -78,6 +78,10 @@ mongodb-column-count = the reader gives { $given } columns, and `column` lists {
     .remedy = Columns pair up by position, so list the same number on both sides
 mongodb-staging-left = the staging collection could not be dropped: { $error }
     .explain = The load itself succeeded. The next load of the collection drops it.
+mongodb-repeated-key = the JSON has the key `{ $key }` twice in one object
+    .remedy = Keep one of them. In a filter, join the two conditions with `$and`
+mongodb-key-has-other-type = the collection has a document whose `{ $key }` is { $stored }, and this row would add another with { $given }
+    .remedy = Give the column the `type` that the collection has, such as `objectid`. For keys of mixed types, use `json` in the reader and the writer
 
 ## Text
 

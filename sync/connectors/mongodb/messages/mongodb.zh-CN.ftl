@@ -78,6 +78,10 @@ mongodb-column-count = reader 给出 { $given } 列，而 `column` 列出了 { $
     .remedy = 列按位置对应，两端列出的数量必须相同
 mongodb-staging-left = 未能删除暂存集合：{ $error }
     .explain = 加载本身已成功。该集合的下一次加载会删除它。
+mongodb-repeated-key = JSON 的同一个对象中，键 `{ $key }` 出现了两次
+    .remedy = 请只保留一个。在过滤条件中，请用 `$and` 连接这两个条件
+mongodb-key-has-other-type = 集合中已有 `{ $key }` 为 { $stored } 的文档，而这一行会再添加一个为 { $given } 的文档
+    .remedy = 请把该列的 `type` 设为集合中的类型，例如 `objectid`。如果键的类型不一，请在读取端和写入端都使用 `json`
 
 ## Text
 

@@ -8,7 +8,7 @@ use dagferry_sync_core::Param;
 use mongodb::bson::{Bson, Document};
 
 pub(crate) use self::parse::{fraction, parse};
-pub(crate) use self::print::print;
+pub(crate) use self::print::{Mode, print};
 
 /// The server runs what stands under these operators.
 const CODE_KEYS: [&str; 3] = ["$where", "$function", "$expr"];

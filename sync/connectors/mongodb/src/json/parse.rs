@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use dagferry_base::{Message, message};
 use dagferry_sync_core::error::excerpt;
-use dagferry_sync_core::value::{Scalar, parse as text};
-use mongodb::bson::{Bson, DateTime, Document, doc};
+use dagferry_sync_core::value::{Scalar, parse as text, print};
+use mongodb::bson::{Bson, DateTime, Document, JavaScriptCodeWithScope, doc};
 
 use super::{CODE_KEYS, is_plain_data};
 
@@ -77,6 +77,9 @@ impl<'a> Parser<'a> {
             let value = self.value(depth + 1)?;
             if CODE_KEYS.contains(&key.as_str()) {
                 self.check_data_since(start)?;
+            }
+            if document.contains_key(&key) {
+                return Err(message!("mongodb-repeated-key", key = excerpt(&key)));
             }
             document.insert(key, value);
             self.end_of_item('}')?;
@@ -218,8 +221,13 @@ fn literal(word: &str) -> Option<Bson> {
 
 /// A double if that reads back as the same number, or else a decimal.
 pub(crate) fn fraction(numeral: &str) -> Option<Bson> {
-    let (exact, double) = (text::canonical_number(numeral.as_bytes())?, numeral.parse().ok()?);
-    match text::canonical_number(format!("{double:e}").as_bytes()) == Some(exact) {
+    let (exact, double) =
+        (text::canonical_number(numeral.as_bytes())?, numeral.parse::<f64>().ok()?);
+    let is_same = |spelt: &[u8]| text::canonical_number(spelt).as_ref() == Some(&exact);
+    let mut shortest = Vec::new();
+    print::float(double, &mut shortest);
+    // Where two spellings are as short and as near, printers differ in which they take.
+    match is_same(&shortest) || is_same(format!("{double:e}").as_bytes()) {
         true => Some(Bson::Double(double)),
         false => numeral.parse().ok().map(Bson::Decimal128),
     }
@@ -244,6 +252,11 @@ fn call(name: &str, arguments: Vec<Bson>) -> Parsed<Option<Bson>> {
 }
 
 fn unwrap(document: Document) -> Parsed<Bson> {
+    if let (2, Some(Bson::String(code)), Some(Bson::Document(scope))) =
+        (document.len(), document.get("$code"), document.get("$scope"))
+    {
+        return Ok(JavaScriptCodeWithScope { code: code.clone(), scope: scope.clone() }.into());
+    }
     match document.iter().next().filter(|(key, _)| document.len() == 1 && key.starts_with('$')) {
         Some((key, value)) if key == "$date" => date(value).map(Bson::DateTime),
         Some((key, _)) if WRAPPERS.split(' ').any(|wrapper| wrapper == key) => {

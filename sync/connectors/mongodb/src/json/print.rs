@@ -1,4 +1,4 @@
-//! Writes relaxed Extended JSON, straight from a document's bytes.
+//! Writes Extended JSON, straight from a document's bytes.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use dagferry_sync_core::value::print;
@@ -9,12 +9,25 @@ type Failure = Box<dyn std::error::Error + Send + Sync>;
 /// Twice what a server stores.
 const MAX_DEPTH: usize = 400;
 
-/// Fails only if the document is damaged.
-pub(crate) fn print(value: RawBsonRef<'_>, out: &mut Vec<u8>) -> Result<(), Failure> {
-    nested(value, 0, out)
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Mode {
+    /// Each value can be read back with its type.
+    Exact,
+    /// A `long` is a plain number, so a small one looks like an `int`.
+    Relaxed,
 }
 
-fn nested(value: RawBsonRef<'_>, depth: usize, out: &mut Vec<u8>) -> Result<(), Failure> {
+/// Fails only if the document is damaged.
+pub(crate) fn print(value: RawBsonRef<'_>, mode: Mode, out: &mut Vec<u8>) -> Result<(), Failure> {
+    nested(value, mode, 0, out)
+}
+
+fn nested(
+    value: RawBsonRef<'_>,
+    mode: Mode,
+    depth: usize,
+    out: &mut Vec<u8>,
+) -> Result<(), Failure> {
     match value {
         _ if depth > MAX_DEPTH => return Err(format!("depth > {MAX_DEPTH}").into()),
         RawBsonRef::Document(document) => {
@@ -23,7 +36,7 @@ fn nested(value: RawBsonRef<'_>, depth: usize, out: &mut Vec<u8>) -> Result<(), 
                 let (key, value) = field?;
                 serde_json::to_writer(&mut *out, key.as_str())?;
                 out.push(b':');
-                nested(value, depth + 1, out)?;
+                nested(value, mode, depth + 1, out)?;
                 out.push(b',');
             }
             close(b'}', out);
@@ -31,12 +44,22 @@ fn nested(value: RawBsonRef<'_>, depth: usize, out: &mut Vec<u8>) -> Result<(), 
         RawBsonRef::Array(array) => {
             out.push(b'[');
             for item in array {
-                nested(item?, depth + 1, out)?;
+                nested(item?, mode, depth + 1, out)?;
                 out.push(b',');
             }
             close(b']', out);
         }
         RawBsonRef::String(text) => serde_json::to_writer(out, text)?,
+        RawBsonRef::Int64(number) if mode == Mode::Exact => {
+            wrap("$numberLong", &number.to_string(), out);
+        }
+        RawBsonRef::JavaScriptCodeWithScope(code) => {
+            out.extend(br#"{"$code":"#);
+            serde_json::to_writer(&mut *out, code.code)?;
+            out.extend(br#","$scope":"#);
+            nested(RawBsonRef::Document(code.scope), mode, depth + 1, out)?;
+            out.push(b'}');
+        }
         RawBsonRef::Double(number) if !number.is_finite() => {
             out.extend(br#"{"$numberDouble":""#);
             print::float(number, out);

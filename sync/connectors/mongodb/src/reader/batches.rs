@@ -16,6 +16,7 @@ use dagferry_sync_core::{Context, Output, Result};
 use mongodb::bson::RawDocument;
 
 use super::columns::{Columns, Value, print};
+use crate::json::Mode;
 
 const MAX_GROUPS: usize = 32;
 
@@ -75,7 +76,7 @@ impl<'a> Batches<'a> {
     fn describe(&self, document: &RawDocument) -> Vec<Option<String>> {
         let texts = self.columns.find(document).into_iter().map(|stored| {
             let mut text = Vec::new();
-            print(stored.ok()??, &mut text).ok()?;
+            print(stored.ok()??, Mode::Relaxed, &mut text).ok()?;
             String::from_utf8(text).ok()
         });
         texts.collect()

@@ -8,7 +8,7 @@ use dagferry_sync_core::Param;
 use dagferry_sync_core::error::excerpt;
 use mongodb::bson::{Document, RawArray, RawBsonRef, RawDocument};
 
-use crate::json;
+use crate::json::{self, Mode};
 
 pub(super) struct Columns(pub(super) Vec<Column>);
 
@@ -18,6 +18,9 @@ pub(super) struct Column {
     is_path: bool,
     /// Joins the items of an array.
     splitter: Option<String>,
+    /// Its type is `json`, so even a plain value is printed as that.
+    is_json: bool,
+    mode: Mode,
 }
 
 pub(super) enum Value<'a> {
@@ -36,8 +39,11 @@ pub(super) enum Value<'a> {
 }
 
 impl Columns {
-    pub(super) fn configure(list: &Param<'_>) -> Option<Self> {
-        let columns = Vec::from_iter(list.items().iter().map(Column::configure));
+    pub(super) fn configure(parameter: &Param<'_>) -> Option<Self> {
+        let modes = [("exact", Mode::Exact), ("relaxed", Mode::Relaxed)];
+        let mode = parameter.get("jsonMode").choice(&modes).unwrap_or(Mode::Exact);
+        let entries = parameter.require("column").items();
+        let columns = Vec::from_iter(entries.iter().map(|entry| Column::configure(entry, mode)));
         columns.into_iter().collect::<Option<_>>().map(Self)
     }
 
@@ -95,12 +101,13 @@ fn descend<'a>(mut value: RawBsonRef<'a>, path: &str) -> Result<Stored<'a>, Mess
 }
 
 impl Column {
-    fn configure(entry: &Param<'_>) -> Option<Self> {
+    fn configure(entry: &Param<'_>, mode: Mode) -> Option<Self> {
         let name = entry.require("name").non_blank();
         let kind = entry.get("type").non_blank().unwrap_or_default().to_ascii_lowercase();
         let splitter = entry.get("splitter").text();
         let splitter = splitter.filter(|it| !it.is_empty() && kind.ends_with("array"));
-        Some(Self { name: name?, is_path: kind.starts_with("document"), splitter })
+        let (is_path, is_json) = (kind.starts_with("document"), kind == "json");
+        Some(Self { name: name?, is_path, splitter, is_json, mode })
     }
 
     pub(super) fn read<'a>(
@@ -110,7 +117,12 @@ impl Column {
     ) -> Result<Value<'a>, Message> {
         let start = buffer.len();
         Ok(match stored {
-            None | Some(RawBsonRef::Null | RawBsonRef::Undefined) => Value::Null,
+            None | Some(RawBsonRef::Null) => Value::Null,
+            Some(value) if self.is_json => {
+                json::print(value, self.mode, buffer).map_err(damaged)?;
+                Value::Printed(start..buffer.len())
+            }
+            Some(RawBsonRef::Undefined) => Value::Null,
             Some(RawBsonRef::Boolean(value)) => Value::Boolean(value),
             Some(RawBsonRef::Int32(value)) => Value::Integer(value.into()),
             Some(RawBsonRef::Int64(value)) => Value::Integer(value),
@@ -123,11 +135,11 @@ impl Column {
                 Value::Instant(millis.checked_mul(1000).ok_or_else(too_far)?)
             }
             Some(RawBsonRef::Array(array)) if let Some(splitter) = &self.splitter => {
-                join(array, splitter, buffer)?;
+                join(array, splitter, self.mode, buffer)?;
                 Value::Printed(start..buffer.len())
             }
             Some(value) => {
-                print(value, buffer)?;
+                print(value, self.mode, buffer)?;
                 match value {
                     RawBsonRef::Decimal128(_) => Value::Decimal(start..buffer.len()),
                     _ => Value::Printed(start..buffer.len()),
@@ -138,25 +150,26 @@ impl Column {
 }
 
 /// As JSON, except for values that have a plain text of their own.
-pub(super) fn print(value: RawBsonRef<'_>, out: &mut Vec<u8>) -> Result<(), Message> {
+pub(super) fn print(value: RawBsonRef<'_>, mode: Mode, out: &mut Vec<u8>) -> Result<(), Message> {
     let text: Cow<'_, str> = match value {
         RawBsonRef::String(text) => text.into(),
+        RawBsonRef::Int64(number) => number.to_string().into(),
         RawBsonRef::ObjectId(id) => id.to_hex().into(),
         RawBsonRef::Decimal128(number) => number.to_string().into(),
-        _ => return json::print(value, out).map_err(damaged),
+        _ => return json::print(value, mode, out).map_err(damaged),
     };
     out.extend_from_slice(text.as_bytes());
     Ok(())
 }
 
-fn join(array: &RawArray, splitter: &str, out: &mut Vec<u8>) -> Result<(), Message> {
+fn join(array: &RawArray, splitter: &str, mode: Mode, out: &mut Vec<u8>) -> Result<(), Message> {
     let mut items = array.into_iter().enumerate().peekable();
     while let Some((index, item)) = items.next() {
         if index > 0 {
             out.extend_from_slice(splitter.as_bytes());
         }
         let (start, item) = (out.len(), item.map_err(damaged)?);
-        print(item, out)?;
+        print(item, mode, out)?;
         let text = String::from_utf8_lossy(&out[start..]);
         // Splitting drops an empty item at the end.
         let is_dropped = text.is_empty() && items.peek().is_none();

@@ -26,7 +26,7 @@ const DOCUMENTS_PER_REPLY: u32 = 4096;
 
 pub(crate) fn configure(parameter: &Param<'_>) -> Option<Box<dyn Reader>> {
     let location = Location::configure(parameter);
-    let columns = Columns::configure(&parameter.require("column"));
+    let columns = Columns::configure(parameter);
     let query = json::document(&parameter.get("query")).unwrap_or_default();
     Some(Box::new(CollectionReader { location: location?, columns: Arc::new(columns?), query }))
 }

@@ -103,6 +103,10 @@ impl Field {
         Some(Self { name: name?, kind: known.unwrap_or(Kind::String), splitter: None })
     }
 
+    pub(super) fn is_json(&self) -> bool {
+        self.kind == Kind::Json
+    }
+
     /// Gives the array that [`Self::append`] reads.
     fn cast(&self, array: &ArrayRef, context: &Context, rejected: &mut Vec<Rejected>) -> ArrayRef {
         let to = |data_type: &DataType| cast(array, data_type, context.formats());

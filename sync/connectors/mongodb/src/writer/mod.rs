@@ -5,6 +5,7 @@ mod fields;
 mod queue;
 mod staging;
 mod task;
+mod twins;
 
 use std::sync::Arc;
 
@@ -22,6 +23,7 @@ use self::config::{Config, Removal};
 use self::queue::Presence;
 use self::staging::{Staging, check_target, finds_by, indexes};
 use self::task::Task;
+use self::twins::Twins;
 use crate::errors::of_driver;
 use crate::server::{Location, describe};
 
@@ -151,11 +153,11 @@ impl Writer for CollectionWriter {
     }
 
     async fn open(&self, task: &Context) -> Result<Box<dyn WriteTask>> {
-        let collection = match &self.staging {
-            Some(staging) => staging.collection.clone(),
-            None => self.target().await?,
-        };
-        Ok(Box::new(Task { collection, config: Arc::clone(&self.config), context: task.clone() }))
+        let (target, config) = (self.target().await?, Arc::clone(&self.config));
+        let is_replaced = self.staging.as_ref().is_some_and(|staging| staging.swaps);
+        let twins = Twins::of(&target, &config).filter(|_| !is_replaced);
+        let collection = self.staging.as_ref().map_or(target, |it| it.collection.clone());
+        Ok(Box::new(Task { collection, config, twins, context: task.clone() }))
     }
 
     async fn replaced_rows(&self, _job: &Context) -> Result<Option<u64>> {

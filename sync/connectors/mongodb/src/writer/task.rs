@@ -17,6 +17,7 @@ use mongodb::{Collection, Database};
 
 use super::config::Config;
 use super::fields::documents;
+use super::twins::Twins;
 use crate::errors::{is_of_one_document, of_bson, of_driver, of_server};
 
 /// A command may have 16 MB, and a key is sent twice.
@@ -25,6 +26,7 @@ const MAX_UPSERT_BYTES: usize = 4 << 20;
 pub(super) struct Task {
     pub(super) collection: Collection<RawDocumentBuf>,
     pub(super) config: Arc<Config>,
+    pub(super) twins: Option<Twins>,
     pub(super) context: Context,
 }
 
@@ -32,7 +34,11 @@ pub(super) struct Task {
 impl WriteTask for Task {
     async fn write(&mut self, batch: RecordBatch) -> Result<()> {
         let key = self.config.key.as_deref();
-        let documents = documents(&batch, &self.config.fields, key, &self.context)?;
+        let mut documents = documents(&batch, &self.config.fields, key, &self.context)?;
+        if let Some(twins) = &self.twins {
+            let dirty = self.context.report_rejected(&batch, twins.find(&documents).await?)?;
+            documents.retain(|(row, _)| dirty.binary_search(row).is_err());
+        }
         let (rows, documents): (Vec<_>, Vec<_>) = documents.into_iter().unzip();
         let refused = match key {
             _ if documents.is_empty() => return Ok(()),
