@@ -38,6 +38,10 @@ struct OidSet<'a>(usize, &'a Oid);
 #[repr(C)]
 struct Input<'a>(usize, *const u8, PhantomData<&'a [u8]>);
 
+/// A token of the server. RFC 2744 says that it is only read, but MIT's library rearranges it.
+#[repr(C)]
+struct Token<'a>(usize, *mut u8, PhantomData<&'a mut [u8]>);
+
 /// Bytes that the library has allocated.
 #[repr(C)]
 struct Output(usize, *mut u8);
@@ -70,11 +74,11 @@ functions! {
     gss_import_name(&Input<'_>, &Oid, *mut Handle);
     gss_acquire_cred_from(Handle, u32, &OidSet<'_>, c_int, &Store, *mut Handle, Handle, Handle);
     gss_init_sec_context(
-        Handle, *mut Handle, Handle, &Oid, u32, u32, Handle, &Input<'_>, Handle, &mut Output, Handle,
-        Handle
+        Handle, *mut Handle, Handle, &Oid, u32, u32, Handle, &mut Token<'_>, Handle, &mut Output,
+        Handle, Handle
     );
     gss_wrap(Handle, c_int, u32, &Input<'_>, *mut c_int, &mut Output);
-    gss_unwrap(Handle, &Input<'_>, &mut Output, *mut c_int, Handle);
+    gss_unwrap(Handle, &mut Token<'_>, &mut Output, *mut c_int, Handle);
     gss_display_status(u32, c_int, *const Oid, *mut u32, &mut Output);
     gss_release_buffer(&mut Output);
     gss_release_name(*mut Handle);
@@ -102,7 +106,7 @@ pub(crate) struct Session {
 unsafe impl Send for Session {}
 
 impl Session {
-    pub(crate) fn new(target: &str, name_type: &[u8]) -> Result<Self, Failure> {
+    pub(crate) fn new(target: &str, name_type: &'static [u8]) -> Result<Self, Failure> {
         let gss = FUNCTIONS.as_ref().ok_or(Failure::NoLibrary)?;
         let target = gss.import_name(target, name_type)?;
         Ok(Self { gss, target, credential: null_mut(), context: null_mut() })
@@ -142,14 +146,14 @@ impl Session {
     }
 
     /// Takes the server's token, which is empty at first. Gives ours, and whether that was all.
-    pub(crate) fn step(&mut self, token: &[u8]) -> Result<(Vec<u8>, bool), Failure> {
+    pub(crate) fn step(&mut self, mut bytes: Vec<u8>) -> Result<(Vec<u8>, bool), Failure> {
         let Self { gss, target, credential, .. } = *self;
-        let (context, token, none) = (&raw mut self.context, input(token), null_mut());
+        let (context, mut token, none) = (&raw mut self.context, token(&mut bytes), null_mut());
         let (mechanism, flags) = (oid(KERBEROS), CONTEXT_FLAGS);
         // SAFETY: the handles are ours, and the arguments that are null are optional.
         let (major, reply) = gss.receive(|minor, reply| unsafe {
             (gss.gss_init_sec_context)(
-                minor, credential, context, target, &mechanism, flags, 0, none, &token, none,
+                minor, credential, context, target, &mechanism, flags, 0, none, &mut token, none,
                 reply, none, none,
             )
         })?;
@@ -159,16 +163,18 @@ impl Session {
     pub(crate) fn wrap(&mut self, encrypts: bool, bytes: &[u8]) -> Result<Vec<u8>, Failure> {
         // SAFETY: the library checks the context, which is ours or null.
         let wrapped = self.gss.receive(|minor, out| unsafe {
+            // Kerberos can always encrypt, so there is no need to ask whether it did.
             (self.gss.gss_wrap)(minor, self.context, encrypts.into(), 0, &input(bytes), &mut 0, out)
         });
         Ok(wrapped?.1)
     }
 
     /// `None` for a message that was replayed, or came out of order.
-    pub(crate) fn unwrap(&mut self, bytes: &[u8]) -> Result<Option<Vec<u8>>, Failure> {
+    pub(crate) fn unwrap(&mut self, mut bytes: Vec<u8>) -> Result<Option<Vec<u8>>, Failure> {
+        let mut token = token(&mut bytes);
         // SAFETY: as in `wrap`.
         let (major, bytes) = self.gss.receive(|minor, out| unsafe {
-            (self.gss.gss_unwrap)(minor, self.context, &input(bytes), out, &mut 0, null_mut())
+            (self.gss.gss_unwrap)(minor, self.context, &mut token, out, &mut 0, null_mut())
         })?;
         Ok((major == 0).then_some(bytes))
     }
@@ -186,7 +192,7 @@ impl Drop for Session {
 }
 
 impl Functions {
-    fn import_name(&self, text: &str, name_type: &[u8]) -> Result<Handle, Failure> {
+    fn import_name(&self, text: &str, name_type: &'static [u8]) -> Result<Handle, Failure> {
         let (mut name, text) = (null_mut(), input(text.as_bytes()));
         // SAFETY: the library copies the text and its type.
         self.check(|minor| unsafe {
@@ -232,10 +238,14 @@ impl Functions {
     }
 }
 
-fn oid(encoded: &[u8]) -> Oid {
+fn oid(encoded: &'static [u8]) -> Oid {
     Oid(encoded.len() as u32, encoded.as_ptr())
 }
 
 fn input(bytes: &[u8]) -> Input<'_> {
     Input(bytes.len(), bytes.as_ptr(), PhantomData)
+}
+
+fn token(bytes: &mut [u8]) -> Token<'_> {
+    Token(bytes.len(), bytes.as_mut_ptr(), PhantomData)
 }

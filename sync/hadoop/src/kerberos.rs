@@ -84,7 +84,7 @@ impl Context {
 
     /// Answers a token of the server.
     pub fn step(&mut self, token: &[u8]) -> Result<Vec<u8>> {
-        let step = self.session.step(token).map_err(|it| login_error(&self.service, it));
+        let step = self.session.step(token.to_vec()).map_err(|it| login_error(&self.service, it));
         let (answer, is_established) = step?;
         self.is_established = is_established;
         Ok(answer)
@@ -102,7 +102,7 @@ impl Context {
 
     pub fn unseal(&mut self, sealed: &[u8]) -> Result<Vec<u8>> {
         let damaged = || Error::transient(message!("hadoop-message-damaged"));
-        self.session.unwrap(sealed).ok().flatten().ok_or_else(damaged)
+        self.session.unwrap(sealed.to_vec()).ok().flatten().ok_or_else(damaged)
     }
 }
 
