@@ -5,12 +5,59 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 
 use bigdecimal::BigDecimal;
 use bigdecimal::num_bigint::{BigInt, Sign};
-use dagferry_sql::Cell;
+use dagferry_sql::{Batcher, Cell};
 use dagferry_sync_core::value::calendar::Moment;
 use dagferry_sync_core::value::{SessionZone, format_offset, print};
 use uuid::Uuid;
 
-use crate::types::Type;
+use crate::types::{Column, Type};
+
+/// Where values go.
+pub(crate) trait Cells {
+    fn put(&mut self, cell: Cell<'_>);
+}
+
+impl Cells for Batcher {
+    #[inline(always)]
+    fn put(&mut self, cell: Cell<'_>) {
+        self.push(cell);
+    }
+}
+
+/// A value inside an array, a map or a tuple.
+struct JsonItem<'a>(&'a Type, &'a mut Vec<u8>);
+
+impl Cells for JsonItem<'_> {
+    fn put(&mut self, cell: Cell<'_>) {
+        scalar_json(cell, self.0, self.1);
+    }
+}
+
+/// Tells whether a whole row has arrived, without a look at its values of fixed width.
+pub(crate) struct Outline<'a> {
+    /// Each other column, after the bytes that lie between it and the one before.
+    varying: Vec<(usize, &'a Type)>,
+    tail: usize,
+}
+
+impl<'a> Outline<'a> {
+    pub(crate) fn of(columns: &'a [Column]) -> Self {
+        let (mut varying, mut tail) = (Vec::new(), 0_usize);
+        for Column { kind, .. } in columns {
+            match kind.width() {
+                Some(width) => tail = tail.saturating_add(width),
+                None => varying.push((std::mem::take(&mut tail), kind)),
+            }
+        }
+        Self { varying, tail }
+    }
+
+    #[inline]
+    pub(crate) fn has_row(&self, mut input: Input<'_>) -> bool {
+        let skip = |&(before, kind)| input.take(before).and_then(|_| input.skip(kind)).is_some();
+        self.varying.iter().all(skip) && input.0.len() >= self.tail
+    }
+}
 
 /// The bytes that are still to be read.
 #[derive(Clone, Copy)]
@@ -67,7 +114,7 @@ impl<'a> Input<'a> {
         self.array().map(|[flag]| flag != 0)
     }
 
-    pub(crate) fn skip(&mut self, kind: &Type) -> Option<()> {
+    fn skip(&mut self, kind: &Type) -> Option<()> {
         match kind {
             Type::String | Type::Json(_) => self.string().map(drop),
             Type::Nullable(_) if self.is_null()? => Some(()),
@@ -80,51 +127,66 @@ impl<'a> Input<'a> {
         }
     }
 
-    /// A value that has no Arrow type is spelt in `text`.
-    pub(crate) fn cell<'b>(&mut self, kind: &'b Type, text: &'b mut Vec<u8>) -> Option<Cell<'b>>
-    where
-        'a: 'b,
-    {
-        Some(match *kind {
-            Type::Nullable(_) if self.is_null()? => Cell::Null,
-            Type::Nullable(ref inner) => self.cell(inner, text)?,
-            Type::Nothing => self.take(1).map(|_| Cell::Null)?,
-            Type::Bool => Cell::Bool(self.unsigned(1)? != 0),
-            Type::Integer { bytes: 8, is_signed: false } => Cell::UInt(self.unsigned(8)?),
+    /// Gives the next value to `to`. One that has no Arrow type is spelt in `text`.
+    // Inlined, so that each arm knows its kind of cell and ends in one store.
+    #[inline(always)]
+    pub(crate) fn cell(
+        &mut self,
+        kind: &Type,
+        text: &mut Vec<u8>,
+        to: &mut impl Cells,
+    ) -> Option<()> {
+        let kind = match kind {
+            Type::Nullable(_) if self.is_null()? => {
+                to.put(Cell::Null);
+                return Some(());
+            }
+            Type::Nullable(inner) => inner,
+            _ => kind,
+        };
+        match *kind {
+            Type::Nothing => to.put(self.take(1).map(|_| Cell::Null)?),
+            Type::Bool => to.put(Cell::Bool(self.unsigned(1)? != 0)),
+            Type::Integer { bytes: 8, is_signed: false } => to.put(Cell::UInt(self.unsigned(8)?)),
             Type::Integer { bytes: bytes @ ..8, is_signed: false } => {
-                Cell::Int(self.unsigned(bytes)? as i64)
+                to.put(Cell::Int(self.unsigned(bytes)? as i64))
             }
-            Type::Integer { bytes: bytes @ ..=8, .. } => Cell::Int(self.signed(bytes)? as i64),
-            Type::Float32 => Cell::Float32(f32::from_le_bytes(self.array()?)),
-            Type::Float64 => Cell::Float(f64::from_le_bytes(self.array()?)),
-            Type::Decimal { precision: ..=38, .. } => Cell::Decimal(self.signed(kind.width()?)?),
-            Type::String | Type::Json(_) => Cell::Text(self.string()?),
-            Type::FixedString(length) => Cell::Text(self.take(length)?),
-            Type::Date => Cell::Date(self.unsigned(2)? as i32),
-            Type::Date32 => Cell::Date(self.signed(4)? as i32),
+            Type::Integer { bytes: bytes @ ..=8, .. } => {
+                to.put(Cell::Int(self.signed(bytes)? as i64))
+            }
+            Type::Float32 => to.put(Cell::Float32(f32::from_le_bytes(self.array()?))),
+            Type::Float64 => to.put(Cell::Float(f64::from_le_bytes(self.array()?))),
+            Type::Decimal { precision: ..=38, .. } => {
+                to.put(Cell::Decimal(self.signed(kind.width()?)?))
+            }
+            Type::String | Type::Json(_) => to.put(Cell::Text(self.string()?)),
+            Type::FixedString(length) => to.put(Cell::Text(self.take(length)?)),
+            Type::Date => to.put(Cell::Date(self.unsigned(2)? as i32)),
+            Type::Date32 => to.put(Cell::Date(self.signed(4)? as i32)),
             Type::DateTime { digits: None, .. } => {
-                Cell::Timestamp(self.unsigned(4)? as i64 * 1_000_000)
+                to.put(Cell::Timestamp(self.unsigned(4)? as i64 * 1_000_000))
             }
-            Type::DateTime { digits: Some(digits @ ..=6), .. } => Cell::Timestamp(
+            Type::DateTime { digits: Some(digits @ ..=6), .. } => to.put(Cell::Timestamp(
                 (self.signed(8)? as i64).saturating_mul(10_i64.pow(6 - u32::from(digits))),
-            ),
+            )),
             Type::DateTime { digits: Some(digits), .. } => {
-                Cell::Nanos(self.signed(8)? * 10_i128.pow(9 - u32::from(digits)))
+                to.put(Cell::Nanos(self.signed(8)? * 10_i128.pow(9 - u32::from(digits))))
             }
             Type::Enum { bytes, ref members } => {
                 let value = self.signed(bytes)? as i16;
                 // The server lists the members in the order of their values.
-                match members.binary_search_by_key(&value, |(_, value)| *value) {
+                to.put(match members.binary_search_by_key(&value, |(_, value)| *value) {
                     Ok(index) => Cell::Text(members[index].0.as_bytes()),
                     Err(_) => Cell::Int(value.into()),
-                }
+                })
             }
             _ => {
                 text.clear();
                 self.spell(kind, text)?;
-                Cell::Text(text)
+                to.put(Cell::Text(text));
             }
-        })
+        }
+        Some(())
     }
 
     fn spell(&mut self, kind: &Type, out: &mut Vec<u8>) -> Option<()> {
@@ -176,7 +238,7 @@ impl<'a> Input<'a> {
                     },
                 )?;
             }
-            _ => scalar_json(self.cell(kind, &mut Vec::new())?, kind, out),
+            _ => self.cell(kind, &mut Vec::new(), &mut JsonItem(kind, out))?,
         }
         Some(())
     }

@@ -11,7 +11,7 @@ use reqwest::Response;
 use crate::client::Version;
 use crate::connection::HttpConnection;
 use crate::errors::Fault;
-use crate::row_binary::Input;
+use crate::row_binary::{Input, Outline};
 use crate::types::{Column, Type};
 
 /// Older servers have to be asked for a query's columns beforehand.
@@ -19,6 +19,8 @@ const FIRST_WITH_HEADER: Version = (20, 1);
 /// A query that fails half way just goes on with the text of its exception. So many bytes are
 /// held back until it is known that they are rows.
 const TAIL_BYTES: usize = 64 << 10;
+/// The tail is moved each time that more is received, so this is much larger.
+const RECEIVED_BYTES: usize = 512 << 10;
 const MAX_ROW_BYTES: usize = 256 << 20;
 
 pub(crate) fn schema(columns: &[Column]) -> Schema {
@@ -40,7 +42,7 @@ pub(crate) async fn read(
     if columns.iter().any(|column| column.kind.has_json()) {
         (reply, columns) = start(connection, sql, true).await?;
     }
-    let (mut batcher, mut text) = (Batcher::new(schema(&columns)), Vec::new());
+    let mut batcher = Batcher::new(schema(&columns));
     for (index, column) in columns.iter().enumerate() {
         let kind = if let Type::Nullable(inner) = &column.kind { inner } else { &column.kind };
         if matches!(kind, Type::String | Type::FixedString(_)) {
@@ -50,14 +52,8 @@ pub(crate) async fn read(
     loop {
         let mut input = reply.input();
         let available = input.0.len();
-        while has_row(input, &columns) {
-            for column in &columns {
-                batcher.push(input.cell(&column.kind, &mut text).ok_or_else(cut_short)?);
-            }
-            batcher.end_row();
-            if batcher.is_full(sink) {
-                batcher.flush(sink).await?;
-            }
+        while fill(&mut batcher, &mut input, &columns, |it| it.is_full(sink)) {
+            batcher.flush(sink).await?;
         }
         let used = available - input.0.len();
         reply.buffer.advance(used);
@@ -68,8 +64,25 @@ pub(crate) async fn read(
     }
 }
 
-fn has_row(mut input: Input<'_>, columns: &[Column]) -> bool {
-    !columns.is_empty() && columns.iter().all(|column| input.skip(&column.kind).is_some())
+/// Takes whole rows. Gives whether it has stopped because the batch is full.
+fn fill(
+    batcher: &mut Batcher,
+    input: &mut Input<'_>,
+    columns: &[Column],
+    is_full: impl Fn(&Batcher) -> bool,
+) -> bool {
+    let (outline, mut text) = (Outline::of(columns), Vec::new());
+    while !columns.is_empty() && outline.has_row(*input) {
+        for column in columns {
+            // The row is whole, so its input cannot end too soon.
+            input.cell(&column.kind, &mut text, batcher);
+        }
+        batcher.end_row();
+        if is_full(batcher) {
+            return true;
+        }
+    }
+    false
 }
 
 async fn start(
@@ -133,7 +146,7 @@ impl Reply {
                 limit = MAX_ROW_BYTES >> 20
             )));
         }
-        let wanted = 2 * self.buffer.len().max(TAIL_BYTES);
+        let wanted = RECEIVED_BYTES.max(2 * self.buffer.len());
         while !self.has_ended && self.buffer.len() < wanted {
             match self.response.chunk().await {
                 Ok(Some(chunk)) => self.buffer.extend_from_slice(&chunk),

@@ -89,7 +89,9 @@ impl Type {
         Ok(match (name, &arguments[..]) {
             _ if depth > MAX_DEPTH => None,
             ("LowCardinality", [only]) | ("SimpleAggregateFunction", [_, only]) => inner(only)?,
-            ("Nullable", [only]) => inner(only)?.map(|it| Self::Nullable(it.into())),
+            ("Nullable", [only]) => inner(only)?
+                .filter(|it| !matches!(it, Self::Nullable(_)))
+                .map(|it| Self::Nullable(it.into())),
             ("Array", [only]) => inner(only)?.map(|it| Self::Array(it.into())),
             ("Map", [key, value]) => {
                 inner(key)?.zip(inner(value)?).map(|pair| Self::Map(Box::new(pair.into())))
@@ -135,7 +137,11 @@ impl Type {
             ("Float32", []) => Self::Float32,
             ("Float64", []) => Self::Float64,
             ("Decimal", [precision, scale]) => {
-                Self::Decimal { precision: precision.parse().ok()?, scale: scale.parse().ok()? }
+                let precision = precision.parse().ok().filter(|it| (1..=76).contains(it))?;
+                Self::Decimal {
+                    precision,
+                    scale: scale.parse().ok().filter(|&it| it <= precision)?,
+                }
             }
             ("String", []) => Self::String,
             ("FixedString", [length]) => {
@@ -163,6 +169,7 @@ impl Type {
     }
 
     /// The bytes of each value, if all have the same number.
+    #[inline]
     pub(crate) fn width(&self) -> Option<usize> {
         Some(match *self {
             Self::Nothing | Self::Bool => 1,
