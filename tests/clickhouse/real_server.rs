@@ -41,6 +41,20 @@ fn a_read_only_user_s_rows_are_streamed_into_few_parts() {
 }
 
 #[test]
+fn a_snippet_sees_a_column_in_another_zone_only_if_the_job_names_one() {
+    let database = Database::on(Server::Old, "CREATE TABLE t (n Int8) ENGINE = Log");
+    let code = "record.setColumn(0, new StringColumn(record.getColumn(0).asDate().format('HH:mm'))); record";
+    let job = |zone| {
+        let reader =
+            database.querying(&format!("SELECT toDateTime(1709596800, '{zone}')"), json!({}));
+        Job::to_text(reader).transformer(json!({"name": "dx_groovy", "parameter": {"code": code}}))
+    };
+    assert_eq!(job("Asia/Shanghai").lines(), ["08:00"]);
+    job("Asia/Tokyo").run().exits(1).reports("groovy-two-zones $column=+09:00 $job=+08:00");
+    assert_eq!(job("Asia/Tokyo").job_zone("Asia/Tokyo").lines(), ["09:00"]);
+}
+
+#[test]
 fn refusals_have_a_code_and_no_password() {
     let database = Database::on(Server::Old, ROWS);
     for (more, code) in [

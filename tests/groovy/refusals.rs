@@ -27,6 +27,8 @@ fn check_refuses_what_we_do_not_run_and_names_its_line() {
         ("java.time.LocalDate.now()", "groovy-unsupported"),
         ("'a'.replaceAll('(?m)^', '')", "groovy-unsupported"),
         ("new Date().format('YYYY-ww')", "groovy-unsupported"),
+        ("TimeZone.getTimeZone('UTC+8')", "groovy-unsupported"),
+        ("TimeZone.getTimeZone('asia/tokyo')", "groovy-unsupported"),
         ("valeu = 1", "groovy-unknown-variable $name=valeu"),
         ("def a = 'open", "groovy-unclosed"),
         ("def a = '\\d'", "groovy-bad-escape"),

@@ -40,13 +40,14 @@ classes! {
     }
     "java.math" { BigDecimal: Number, BigInteger: Number, RoundingMode }
     "java.util" {
-        Arrays, Base64, Calendar, Date, Map, Uuid = "UUID",
+        Arrays, Base64, Calendar, Date, Map, TimeZone, Uuid = "UUID",
         HashMap: Map, LinkedHashMap: Map,
         List: Sequence, ArrayList: List, NoSuchElementException: RuntimeException,
     }
     "java.util.regex" { Matcher, Pattern }
     "java.text" { DateFormat, SimpleDateFormat: DateFormat, DecimalFormat, ParseException: Exception }
     "java.sql" { SqlDate = "Date": Date, Time: Date, Timestamp: Date }
+    "java.net" { UrlEncoder = "URLEncoder", UrlDecoder = "URLDecoder" }
     "java.nio.charset" { Charset, StandardCharsets }
     "java.security" { MessageDigest }
     "groovy.lang" { Closure, Range: List }

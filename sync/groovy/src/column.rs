@@ -66,10 +66,10 @@ impl Field {
             Self::Made(_, Value::Number(number)) => Output::Number(number.to_string()),
             Self::Made(_, Value::Boolean(value)) => Output::Boolean(*value),
             Self::Made(_, Value::Bytes(bytes)) => Output::Bytes(bytes.to_vec()),
-            Self::Made(_, Value::Date(date)) => match date.class {
-                Class::SqlDate => Output::Day(date.instant),
-                Class::Time => Output::TimeOfDay(date.instant),
-                _ => Output::Instant(date.instant),
+            Self::Made(_, Value::Date(date)) => match date.get() {
+                Date { class: Class::SqlDate, instant } => Output::Day(instant),
+                Date { class: Class::Time, instant } => Output::TimeOfDay(instant),
+                Date { instant, .. } => Output::Instant(instant),
             },
             _ => Output::Null,
         })

@@ -71,14 +71,20 @@ impl Machine<'_> {
     pub(crate) fn text(&mut self, value: &Value) -> Outcome<Text> {
         let text = match value {
             Value::Text(text) => return Ok(text.clone()),
-            Value::Named(class, name) if *class != Class::DecimalFormat => return Ok(name.clone()),
+            Value::Named(class, name)
+                if ![Class::DecimalFormat, Class::TimeZone].contains(class) =>
+            {
+                return Ok(name.clone());
+            }
             Value::Character(unit) => return Ok([*unit][..].into()),
             Value::Builder(units) => return Ok(units.borrow()[..].into()),
             Value::Null => "null".to_owned(),
             Value::Boolean(value) => value.to_string(),
             Value::Number(number) => number.to_string(),
             Value::Exception(exception) => exception.to_string(),
-            Value::Date(date) if date.class != Class::Date => date.sql_text(&self.formats.zone),
+            Value::Date(date) if date.get().class != Class::Date => {
+                date.get().sql_text(&self.formats.zone)
+            }
             Value::Collection(list) if list.class.is_a(Class::Sequence) => {
                 format!("[{}]", self.join(value, &", ".into())?)
             }
@@ -234,7 +240,9 @@ fn order(left: &Value, right: &Value) -> Option<Ordering> {
         (Value::Text(one), Value::Character(other)) => Some(one[..].cmp(&[*other])),
         (Value::Character(one), Value::Text(other)) => Some([*one][..].cmp(other)),
         (Value::Boolean(one), Value::Boolean(other)) => Some(one.cmp(other)),
-        (Value::Date(one), Value::Date(other)) => Some(one.millis().cmp(&other.millis())),
+        (Value::Date(one), Value::Date(other)) => {
+            Some(one.get().millis().cmp(&other.get().millis()))
+        }
         _ => Some(number(left)?.compare(&number(right)?)),
     }
 }

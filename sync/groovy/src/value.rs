@@ -76,7 +76,7 @@ pub(crate) enum Value {
     Collection(Rc<Collection>),
     /// The first and the last integer. It counts down if the last is smaller.
     Range(i32, i32),
-    Date(Date),
+    Date(Rc<Cell<Date>>),
     Calendar(Rc<Cell<Date>>),
     DateFormat(Rc<DateFormat>),
     Pattern(Rc<Regex>),
@@ -139,7 +139,7 @@ impl Value {
             Self::Bytes(_) => Class::Bytes,
             Self::Collection(collection) => collection.class,
             Self::Range(..) => Class::Range,
-            Self::Date(date) => date.class,
+            Self::Date(date) => date.get().class,
             Self::Calendar(_) => Class::Calendar,
             Self::DateFormat(_) => Class::SimpleDateFormat,
             Self::Pattern(_) => Class::Pattern,
@@ -223,7 +223,7 @@ impl Value {
                     && scale(one) == scale(other)
             }
             (Self::Text(one), Self::Text(other)) => one == other,
-            (Self::Date(one), Self::Date(other)) => one.millis() == other.millis(),
+            (Self::Date(one), Self::Date(other)) => one.get().millis() == other.get().millis(),
             (Self::Named(class, one), Self::Named(same, other)) => class == same && one == other,
             (Self::Column(one), Self::Column(other)) => Rc::ptr_eq(one, other),
             _ => false,
@@ -246,7 +246,7 @@ into_value! {
     bool => Self::Boolean,
     Number => Self::Number,
     Text => Self::Text,
-    Date => Self::Date,
+    Date => |it| Self::Date(Rc::new(Cell::new(it))),
     i32 => |it| Self::Number(Number::Int(it)),
     // The limits keep every length below 2^31.
     usize => |it| Self::Number(Number::Int(it as i32)),

@@ -1,4 +1,4 @@
-//! Charsets, digests, hexadecimal and Base64.
+//! Charsets, digests, hexadecimal, Base64 and the escapes of URLs.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -46,6 +46,11 @@ pub(super) const METHODS: Table = &[
     ("Encoder.encodeToString(Bytes) -> String", |c| ok(STANDARD.encode(bytes(c, 1)?))),
     ("Encoder.encode(Bytes) -> Bytes", |c| ok(STANDARD.encode(bytes(c, 1)?).into_bytes())),
     ("Decoder.decode(Object) -> Bytes", |c| decode_base64(&bytes(c, 1)?)),
+
+    ("UrlEncoder::encode(String) -> String", url_encode),
+    ("UrlEncoder::encode(String, charset) -> String", url_encode),
+    ("UrlDecoder::decode(String) -> String", url_decode),
+    ("UrlDecoder::decode(String, charset) -> String", url_decode),
 ];
 
 /// Where Java would put `?` or U+FFFD in place of a character, these throw.
@@ -143,4 +148,44 @@ fn decode_base64(text: &[u8]) -> Outcome {
     ok(STANDARD_PAD_INDIFFERENT
         .decode(text)
         .map_err(|_| throw(Class::IllegalArgumentException, "Illegal Base64 text"))?)
+}
+
+fn text_and_charset(call: &mut Call<'_, '_>) -> Outcome<(String, Charset)> {
+    let charset = if call.has(1) { Charset::named(&call.text(1)?)? } else { Charset::UTF_8 };
+    Ok((call.string(0)?, charset))
+}
+
+/// Java escapes whole characters, so also the second byte in GBK where that is a letter.
+fn url_encode(call: &mut Call<'_, '_>) -> Outcome {
+    let ((text, charset), mut encoded) = (text_and_charset(call)?, String::new());
+    for character in text.chars() {
+        match character {
+            ' ' => encoded.push('+'),
+            _ if character.is_ascii_alphanumeric() || ".-*_".contains(character) => {
+                encoded.push(character)
+            }
+            _ => {
+                let bytes = charset.encode(character.encode_utf8(&mut [0; 4]))?;
+                encoded.extend(bytes.iter().map(|byte| format!("%{byte:02X}")));
+            }
+        }
+    }
+    ok(encoded)
+}
+
+/// Each run of escapes is decoded by itself.
+fn url_decode(call: &mut Call<'_, '_>) -> Outcome {
+    let (text, charset) = text_and_charset(call)?;
+    let text = text.replace('+', " ");
+    let malformed = || throw(Class::IllegalArgumentException, "Illegal escape (%) pattern");
+    let (mut pieces, mut run) = (text.split('%'), Vec::new());
+    let mut decoded = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let (digits, plain) = piece.split_at_checked(2).ok_or_else(malformed)?;
+        run.extend(hex::decode(digits).map_err(|_| malformed())?);
+        if !plain.is_empty() {
+            decoded.extend([&charset.decode(&std::mem::take(&mut run))?, plain]);
+        }
+    }
+    ok(decoded + &charset.decode(&run)?)
 }

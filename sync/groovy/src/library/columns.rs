@@ -76,6 +76,8 @@ fn new_column(call: &mut Call<'_, '_>) -> Outcome {
         (Class::DateColumn, Value::Number(millis)) => {
             Date::of_millis(Class::Date, millis.long())?.into()
         }
+        // The snippet may go on to change its own date.
+        (_, Value::Date(date)) => date.get().into(),
         (_, raw) => raw,
     };
     ok(Column::new(class, raw))
@@ -100,7 +102,7 @@ fn raw(call: &Call<'_, '_>) -> Outcome<(Class, Value)> {
 fn raw_data(call: &mut Call<'_, '_>) -> Outcome {
     match raw(call)?.1 {
         Value::Number(number) => ok(number.big()?),
-        Value::Date(date) => ok(date.millis()),
+        Value::Date(date) => ok(date.get().millis()),
         other => Ok(other),
     }
 }
@@ -135,7 +137,7 @@ fn as_string(call: &mut Call<'_, '_>) -> Outcome {
     }
     match call.machine.raw(&column)? {
         Value::Null => ok(()),
-        Value::Date(date) => ok(shown(date.scalar(&formats.zone), formats)),
+        Value::Date(date) => ok(shown(date.get().scalar(&formats.zone), formats)),
         Value::Bytes(bytes) => ok(super::bytes::Charset::UTF_8.decode(&bytes)?),
         other => call.machine.text(&other).map(Value::from),
     }
@@ -196,7 +198,7 @@ fn as_date(call: &mut Call<'_, '_>) -> Outcome {
     let formats = call.machine.formats;
     match raw(call)? {
         (Class::StringColumn | Class::LongColumn | Class::DateColumn, Value::Null) => ok(()),
-        (_, Value::Date(date)) => ok(Date::at(date.instant)),
+        (_, Value::Date(date)) => ok(Date::at(date.get().instant)),
         (Class::LongColumn, Value::Number(millis)) => {
             ok(Date::of_millis(Class::Date, millis.long())?)
         }

@@ -1,9 +1,10 @@
 //! `SimpleDateFormat`, which by default reads a prefix of the text, and 30 February as a day in March.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use dagferry_base::date_pattern::{Token, tokenize};
 use dagferry_sync_core::value::{JobZone, Pattern};
+use jiff::tz::TimeZone;
 
 use super::dates::{Date, Fields};
 use crate::class::Class;
@@ -14,6 +15,8 @@ pub(crate) struct DateFormat {
     pattern: Pattern,
     tokens: Vec<Token>,
     pub(super) is_lenient: Cell<bool>,
+    /// In place of the job's.
+    pub(super) zone: RefCell<Option<JobZone>>,
 }
 
 impl DateFormat {
@@ -34,11 +37,13 @@ impl DateFormat {
             pattern: pattern.ok_or(Stop::Unsupported(text))?,
             tokens,
             is_lenient: Cell::new(true),
+            zone: RefCell::default(),
         })
     }
 
     pub(super) fn format(&self, date: Date, zone: &JobZone) -> String {
-        let mut text = Vec::new();
+        let (own, mut text) = (self.zone.borrow(), Vec::new());
+        let zone = own.as_ref().unwrap_or(zone);
         self.pattern.print(zone.wall_clock(date.instant), zone.offset_at(date.instant), &mut text);
         String::from_utf8_lossy(&text).into_owned()
     }
@@ -75,8 +80,22 @@ impl DateFormat {
         if !self.is_lenient.get() && Fields::of(wall).0 != fields.0 {
             return Err(unparseable());
         }
-        Date::of_wall_clock(Class::Date, wall, zone)
+        Date::of_wall_clock(Class::Date, wall, self.zone.borrow().as_ref().unwrap_or(zone))
     }
+}
+
+/// Java silently takes a name that it does not know, such as `UTC+8`, for GMT. We refuse it.
+pub(super) fn zone_named(name: &Text) -> Outcome<JobZone> {
+    let name = name.to_string();
+    let is_offset =
+        name.strip_prefix("GMT").and_then(|it| it.strip_prefix(['+', '-'])).is_some_and(|offset| {
+            let shape = offset.replace(|it: char| it.is_ascii_digit(), "0");
+            ["0", "00", "0000", "0:00", "00:00"].contains(&shape.as_str())
+        });
+    // Letter case matters to Java.
+    let is_listed = || TimeZone::get(&name).is_ok_and(|zone| zone.iana_name() == Some(&name));
+    let zone = name.parse().ok().filter(|_| is_offset || is_listed());
+    Ok(JobZone::new(Some(zone.ok_or(Stop::Unsupported(name))?)))
 }
 
 fn take_number(rest: &mut &str, width: Option<usize>) -> Option<i64> {

@@ -7,6 +7,7 @@ use std::time::UNIX_EPOCH;
 use dagferry_sync_core::value::calendar::{self, Moment, SECONDS_PER_DAY};
 use dagferry_sync_core::value::{JobZone, Scalar, parse};
 
+use super::date_format::zone_named;
 use super::{Call, DateFormat, Table, ok, operand};
 use crate::class::Class;
 use crate::machine::{Outcome, Stop, throw};
@@ -21,6 +22,8 @@ pub(super) const METHODS: Table = &[
     ("Timestamp::valueOf(String) -> Timestamp", value_of),
     ("Date::parse(datePattern, String) -> Date", |c| ok(DateFormat::new(&c.text(0)?)?.parse(&c.text(1)?, zone(c))?)),
     ("Date.format(datePattern) -> String", |c| ok(DateFormat::new(&c.text(1)?)?.format(date(c, 0)?, zone(c)))),
+    ("Date.format(datePattern, TimeZone) -> String", |c| ok(DateFormat::new(&c.text(1)?)?.format(date(c, 0)?, &given_zone(c, 2)?))),
+    ("Date.setTime(long) -> Null", set_millis),
     ("Date.getTime() -> Long", |c| ok(date(c, 0)?.millis())),
     ("Date.before(Date) -> Boolean", |c| ok(date(c, 0)?.millis() < date(c, 1)?.millis())),
     ("Date.after(Date) -> Boolean", |c| ok(date(c, 0)?.millis() > date(c, 1)?.millis())),
@@ -35,6 +38,8 @@ pub(super) const METHODS: Table = &[
     ("DateFormat.format(Number) -> String", |c| ok(operand!(c, 0, DateFormat)?.format(Date::of_millis(Class::Date, c.number(1)?.long())?, zone(c)))),
     ("DateFormat.parse(String) -> Date", |c| ok(operand!(c, 0, DateFormat)?.parse(&c.text(1)?, zone(c))?)),
     ("DateFormat.setLenient(Boolean) -> Null", set_lenient),
+    ("DateFormat.setTimeZone(TimeZone) -> Null", set_zone),
+    ("TimeZone::getTimeZone(zone) -> TimeZone", |c| Ok(Value::Named(Class::TimeZone, c.text(0)?))),
 
     ("Calendar::getInstance|instance() -> Calendar", |_| Ok(Value::Calendar(Rc::new(Cell::new(now()))))),
     ("Calendar::YEAR|MONTH|DATE|DAY_OF_MONTH|DAY_OF_YEAR|DAY_OF_WEEK|HOUR_OF_DAY|MINUTE|SECOND|MILLISECOND() -> Integer", |c| ok(CALENDAR_FIELDS.iter().find(|it| c.is(it.0)).map(|it| it.1))),
@@ -211,7 +216,7 @@ fn zone<'a>(call: &Call<'_, 'a>) -> &'a JobZone {
 fn date(call: &Call<'_, '_>, at: usize) -> Outcome<Date> {
     match &call.operands[at] {
         Value::Calendar(calendar) => Ok(calendar.get()),
-        _ => operand!(call, at, Date),
+        _ => operand!(call, at, Date).map(|date| date.get()),
     }
 }
 
@@ -227,6 +232,22 @@ fn value_of(call: &mut Call<'_, '_>) -> Outcome {
 
 fn set_lenient(call: &mut Call<'_, '_>) -> Outcome {
     operand!(call, 0, DateFormat)?.is_lenient.set(call.operands[1].is_true()?);
+    ok(())
+}
+
+fn given_zone(call: &Call<'_, '_>, at: usize) -> Outcome<JobZone> {
+    let Value::Named(_, name) = &call.operands[at] else { return Err(call.null_argument()) };
+    zone_named(name)
+}
+
+fn set_zone(call: &mut Call<'_, '_>) -> Outcome {
+    operand!(call, 0, DateFormat)?.zone.replace(Some(given_zone(call, 1)?));
+    ok(())
+}
+
+fn set_millis(call: &mut Call<'_, '_>) -> Outcome {
+    let date = operand!(call, 0, Date)?;
+    date.set(Date::of_millis(date.get().class, call.number(1)?.long())?);
     ok(())
 }
 

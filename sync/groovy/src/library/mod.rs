@@ -68,6 +68,7 @@ pub(crate) enum Parameter {
     /// Strings of which we understand only some.
     Regex,
     DatePattern,
+    Zone,
     Charset,
     Algorithm,
     Format,
@@ -81,6 +82,7 @@ impl Parameter {
             "long" => Self::Long,
             "regex" => Self::Regex,
             "datePattern" => Self::DatePattern,
+            "zone" => Self::Zone,
             "charset" => Self::Charset,
             "algorithm" => Self::Algorithm,
             "format" => Self::Format,
@@ -115,6 +117,7 @@ impl Parameter {
         match self {
             Self::Regex => Regex::cached(text).is_ok(),
             Self::DatePattern => DateFormat::new(text).is_ok(),
+            Self::Zone => date_format::zone_named(text).is_ok(),
             Self::Charset => bytes::Charset::named(text).is_ok(),
             Self::Algorithm => Digest::named(text).is_ok(),
             Self::Format => formats::parse_format(text).is_ok(),

@@ -234,7 +234,7 @@ impl Parser {
     /// Refuses to turn an object into text if we cannot do that as Java does.
     pub(super) fn check_printable(&self, operand: &Expression) -> Parsed<()> {
         use Class::*;
-        let lack = [Bytes, Calendar, Column, DateFormat, Map, Matcher, Pattern, Record];
+        let lack = [Bytes, Calendar, Column, DateFormat, Map, Matcher, Pattern, Record, TimeZone];
         match operand.class == Date || lack.iter().any(|&it| operand.class.is_a(it)) {
             true => Err(self.unsupported(&format!("{}.toString()", operand.class.name()))),
             false => Ok(()),
