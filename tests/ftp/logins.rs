@@ -83,6 +83,24 @@ fn a_certificate_must_be_trusted_or_pinned() {
 }
 
 #[test]
+fn implicit_tls_carries_files_both_ways_and_checks_the_certificate() {
+    let sandbox = shared_sandbox();
+    let keys = json!({"port": super::setting("FTP_IMPLICIT_PORT"), "tlsMode": "implicit"});
+    let reader = |keys| {
+        super::reader(
+            "ftps",
+            sandbox.write("in.txt", "北京\n"),
+            crate::ods::with(keys, json!({"column": ["*"]})),
+        )
+    };
+    let writer = super::writer("ftps", sandbox.path("t"), keys.clone());
+    crate::s3::run(&sandbox, reader(keys.clone()), writer.clone(), 1).exits(0);
+    assert_eq!(super::text_in(&sandbox.path("t")), "北京\n");
+    let untrusting = reader(crate::ods::with(keys, json!({"caFile": ""})));
+    crate::s3::run(&sandbox, untrusting, writer, 1).exits(1).says("certificate");
+}
+
+#[test]
 fn a_silent_server_or_another_protocol_is_an_error() {
     let (sandbox, silent) = (shared_sandbox(), TcpListener::bind("127.0.0.1:0").unwrap());
     for protocol in ["ftp", "sftp"] {

@@ -13,8 +13,9 @@ use url::Url;
 /// A data source has these in its URL and its login.
 const ADDRESS_KEYS: [&str; 5] = ["protocol", "host", "port", "username", "password"];
 /// These say whom to trust, so beside a data source only its URL may hold them.
-const TRUST_KEYS: [&str; 4] = ["privateKey", "knownHosts", "fingerprint", "caFile"];
+const TRUST_KEYS: [&str; 5] = ["privateKey", "knownHosts", "fingerprint", "caFile", "tlsMode"];
 const OTHER_KEYS: [&str; 3] = ["timeout", "connectPattern", "fileNameEncoding"];
+const IMPLICIT_TLS_PORT: u16 = 990;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Protocol {
@@ -41,6 +42,8 @@ pub(crate) struct Settings {
     /// Of the only host key or certificate to accept.
     pub(crate) fingerprint: Option<String>,
     pub(crate) ca_file: Option<PathBuf>,
+    /// TLS begins before the server's greeting.
+    pub(crate) is_tls_implicit: bool,
     pub(crate) timeout: Duration,
     pub(crate) is_active: bool,
     pub(crate) name_encoding: &'static Encoding,
@@ -58,6 +61,7 @@ impl Settings {
             known_hosts: None,
             fingerprint: None,
             ca_file: None,
+            is_tls_implicit: protocol == Protocol::Ftps && port == Some(IMPLICIT_TLS_PORT),
             timeout: Duration::from_secs(60),
             is_active: false,
             name_encoding: UTF_8,
@@ -130,6 +134,10 @@ impl Settings {
             ("privateKey", Protocol::Sftp) => self.private_key = Some(value.into()),
             ("knownHosts", Protocol::Sftp) => self.known_hosts = Some(value.into()),
             ("caFile", Protocol::Ftps) => self.ca_file = Some(value.into()),
+            ("tlsMode", Protocol::Ftps) if ["implicit", "explicit"].contains(&value) => {
+                self.is_tls_implicit = value == "implicit";
+            }
+            ("tlsMode", Protocol::Ftps) => return Err(bad()),
             // In a URL, the `+` of Base64 stands for a space.
             ("fingerprint", Protocol::Sftp | Protocol::Ftps) => {
                 self.fingerprint = Some(value.replace(' ', "+"));

@@ -84,18 +84,26 @@ impl Connection {
         set_socket_keepalive(&socket, true).and_then(|()| set_tcp_keepidle(&socket, KEEPALIVE))?;
         let is_ipv6 = socket.peer_addr()?.is_ipv6();
 
-        let mut stream =
-            ImplFtpStream::connect_with_stream(socket).map_err(io_error)?.passive_stream_builder(
-                move |to| connect(to, timeout).map_err(FtpError::ConnectionError),
-            );
+        let stream = match settings.protocol {
+            Protocol::Ftps if settings.is_tls_implicit => {
+                let connector = tls::connector(settings)?;
+                ImplFtpStream::connect_secure_implicit_with_stream(socket, connector, host)
+            }
+            Protocol::Ftps => {
+                let connector = tls::connector(settings)?;
+                ImplFtpStream::connect_with_stream(socket)
+                    .and_then(|it| it.into_secure(connector, host))
+            }
+            _ => ImplFtpStream::connect_with_stream(socket),
+        };
+        let mut stream = stream.map_err(io_error)?.passive_stream_builder(move |to| {
+            connect(to, timeout).map_err(FtpError::ConnectionError)
+        });
         // Data goes to the same host, whatever address the server names.
         stream.set_passive_nat_workaround(true);
         stream.set_mode(if is_ipv6 { Mode::ExtendedPassive } else { Mode::Passive });
         if settings.is_active {
             stream = stream.active_mode(timeout);
-        }
-        if settings.protocol == Protocol::Ftps {
-            stream = stream.into_secure(tls::connector(settings)?, host).map_err(io_error)?;
         }
         let names = NameEncoding(settings.name_encoding);
         stream.set_encoding(names);
@@ -106,6 +114,15 @@ impl Connection {
 
     fn log_in(&mut self, settings: &Settings) -> FtpResult<()> {
         self.stream.login(&settings.user, &settings.password)?;
+        if settings.is_tls_implicit {
+            // Some servers have to be told to protect the data too. The library insists on TLS anyway.
+            for command in ["PBSZ 0", "PROT P"] {
+                match self.stream.custom_command(command, &[Status::CommandOk]) {
+                    Err(error) if !is_refusal(&error) => return Err(error),
+                    _ => {}
+                }
+            }
+        }
         if self.names.0 == encoding_rs::UTF_8 {
             // Some servers need to be told, and others do not know the command.
             match self.stream.opts("UTF8", Some("ON")) {
