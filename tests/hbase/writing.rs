@@ -122,10 +122,10 @@ fn truncate_must_be_accepted_and_is_checked_first() {
         .exits(1)
         .reports("hbase-family-missing");
     load(misspelt, json!({})).run().exits(1).reports("hbase-no-family");
-    load("rowkey string, f:a string, f:b string", truncate.clone())
-        .run()
-        .exits(1)
-        .reports("hbase-index-too-large");
+    for is_dry in [true, false] {
+        let wide = load("rowkey string, f:a string, f:b string", truncate.clone());
+        wide.setting("dryRun", json!(is_dry)).run().exits(1).reports("hbase-index-too-large");
+    }
     assert_eq!(joined(table.cells(json!({}))), ["old f:a x"]);
 
     // This is what a load leaves that is killed between its two requests to the master.

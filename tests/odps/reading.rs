@@ -101,13 +101,21 @@ fn logins_views_and_a_reader_s_post_sql() {
     let job = |table, keys| Job::to_text(reader(&project, table, keys));
     job("../instances", json!({})).run().exits(1).reports("odps-bad-name");
     job("s", json!({"column": ["idd"]})).run().exits(1).reports("odps-no-such-column");
-    job("s", json!({"postSql": ["drop table s"]})).run().exits(1).reports("odps-reader-post-sql");
+    let (finished, report) = job("s", json!({"postSql": ["drop"]})).run_with_report();
+    finished.exits(1).says("ODPS-0130161");
+    assert_eq!([&report["target"], &report["repeat"]], ["committed", "doubles"]);
     job("s", json!({"preSql": ["drop"]})).run().exits(1).says("ODPS-0130161");
     let url = format!("odps:{}", project.keys["odpsServer"].as_str().unwrap());
     let keys = json!({"project": project.keys["project"], "table": "s", "column": ["id"]});
     assert_eq!(project.read_through_data_source(&url, keys), ["1"]);
     project.run("mock.token = 'the-t0ken'");
-    assert_eq!(job("s", json!({"securityToken": "the-t0ken"})).lines(), ["1"]);
+    let keys = json!({"securityToken": "the-t0ken", "postSql": ["create table log (id int)"]});
+    Job::new(reader(&project, "s", keys.clone()), writer(&project, "missing", json!({})))
+        .run()
+        .exits(1);
+    project.run("assert 'log' not in mock.tables");
+    assert_eq!(job("s", keys).lines(), ["1"]);
+    project.run("assert 'log' in mock.tables");
     project.run("mock.token = None; mock.tables['s'].is_view = True");
     job("s", json!({})).run().exits(1).reports("odps-view");
 }

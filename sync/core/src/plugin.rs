@@ -23,7 +23,8 @@ pub trait Reader: Any + Send + Sync {
 
     /// Tests what can be tested without moving a row.
     async fn dry_run(&mut self, job: &Context) -> Result<()> {
-        self.split(job).await.map(drop)
+        job.note_schema(self.split(job).await?.schema);
+        Ok(())
     }
 
     /// For the gate `allColumnsExcept`: the source's columns that the job does not read. `None` if
@@ -34,6 +35,11 @@ pub trait Reader: Any + Send + Sync {
 
     /// Called once reading has ended or failed, and before the writer's `flush`.
     async fn close(&mut self, _job: &Context) {}
+
+    /// Work after the writer's `finish`. An error fails the job, which is still reported as committed.
+    async fn finish(&mut self, _job: &Context) -> Result<()> {
+        Ok(())
+    }
 
     /// Whether it may take a lock that `Writer::lock` would wait for, or the other way round.
     fn may_block_writer(&self) -> bool {

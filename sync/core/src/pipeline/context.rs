@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
+use arrow_schema::SchemaRef;
 use dagferry_base::{IntoMessage, Message, message};
 use strum::{EnumCount, EnumIter, IntoEnumIterator};
 use tokio_util::sync::CancellationToken;
@@ -57,6 +58,8 @@ pub(super) struct Shared {
     pub(super) positions: Mutex<Vec<Position>>,
     announced_commit: Mutex<Option<Repeat>>,
     committed_early: AtomicBool,
+    /// The reader's columns, in a dry run.
+    noted_schema: OnceLock<SchemaRef>,
 }
 
 impl Shared {
@@ -78,6 +81,7 @@ impl Shared {
             positions: Mutex::default(),
             announced_commit: Mutex::default(),
             committed_early: AtomicBool::new(false),
+            noted_schema: OnceLock::new(),
         }
     }
 
@@ -208,11 +212,34 @@ impl Context {
         }
         let mut announced = lock(&self.shared.announced_commit);
         if announced.is_none() {
-            let recorded = self.shared.observer.committing(repeat);
-            recorded.map_err(|error| Error::fatal(message!("sync-cannot-record-commit", error)))?;
+            self.record_commit(repeat)?;
             *announced = Some(repeat);
         }
         Ok(())
+    }
+
+    /// For `Reader::finish`, before it changes the source: from now on the job is never retried.
+    pub fn forbid_repeat(&self) -> Result<()> {
+        self.record_commit(Repeat::Doubles)?;
+        *lock(&self.shared.announced_commit) = Some(Repeat::Doubles);
+        Ok(())
+    }
+
+    fn record_commit(&self, repeat: Repeat) -> Result<()> {
+        let recorded = self.shared.observer.committing(repeat);
+        recorded.map_err(|error| Error::fatal(message!("sync-cannot-record-commit", error)))
+    }
+
+    /// For a reader's dry run: tells the writer's which columns would come. Only the first counts.
+    pub fn note_schema(&self, schema: Option<SchemaRef>) {
+        if let Some(schema) = schema {
+            self.shared.noted_schema.get_or_init(|| schema);
+        }
+    }
+
+    /// For a writer's dry run: the columns after the transformers, if they are known.
+    pub fn noted_schema(&self) -> Option<SchemaRef> {
+        self.shared.transformers.schema_after(self.shared.noted_schema.get()?.clone())
     }
 
     pub(super) fn announced_commit(&self) -> Option<Repeat> {

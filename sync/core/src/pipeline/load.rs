@@ -86,7 +86,10 @@ impl Load {
             return Err(error);
         }
         self.target = Target::Committed;
-        with_grace(&job, writer.finish(&job)).await
+        with_grace(&job, writer.finish(&job)).await?;
+        let finished = with_grace(&self.job, self.reader.finish(&self.job)).await;
+        self.repeat = job.announced_commit().unwrap_or(self.repeat);
+        finished
     }
 
     /// Hands every row to the writer. `stage` tells how far it got.

@@ -94,7 +94,7 @@ impl Reader for TableReader {
         for source in &self.config.sources {
             let Plan { mut session, queries, .. } = self.plan(source, &mut order, job).await?;
             for query in queries {
-                query.describe(&mut session).await?;
+                job.note_schema(query.describe(&mut session).await?.map(Arc::new));
             }
             session.close().await;
         }

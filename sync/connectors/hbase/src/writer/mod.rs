@@ -86,6 +86,9 @@ impl Writer for HbaseWriter {
     }
 
     async fn dry_run(&mut self, job: &Context) -> Result<()> {
+        if let Some(schema) = job.noted_schema() {
+            self.layout.require_width(schema.fields().len())?;
+        }
         self.table(job).await?.require_families(&self.layout.families(), job).await
     }
 

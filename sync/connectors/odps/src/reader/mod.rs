@@ -11,13 +11,14 @@ use std::sync::Arc;
 use arrow_schema::{DataType, Field, Schema};
 use async_trait::async_trait;
 use dagferry_base::lineage::Lineage;
-use dagferry_base::message;
 use dagferry_sql::EscapedSql;
 use dagferry_sync_core::columns::is_star;
 use dagferry_sync_core::value::number_as_text;
 use dagferry_sync_core::{Context, Error, Param, ReadTask, Reader, Result, Split};
 use futures_util::{StreamExt, TryStreamExt, stream};
 
+#[cfg(feature = "fuzzing")]
+pub use self::columns::decode_rows;
 pub(crate) use self::download::Download;
 use self::download::Task;
 use self::selection::Selection;
@@ -35,7 +36,7 @@ struct OdpsReader {
     splits_partitions: bool,
     /// Emptied once it has run.
     pre_sql: Vec<EscapedSql>,
-    has_post_sql: bool,
+    post_sql: Vec<EscapedSql>,
 }
 
 /// What a task asks for, and how it makes the job's columns of that.
@@ -55,16 +56,14 @@ enum Origin {
 pub(crate) fn configure(parameter: &Param<'_>) -> Option<Box<dyn Reader>> {
     let table = Table::configure(parameter);
     let modes = [("record", true), ("partition", false)];
-    let has_post_sql = !parameter.get("postSql").texts().is_empty();
-    if has_post_sql {
-        parameter.get("postSql").warn(message!("odps-reader-post-sql"));
-    }
+    let script =
+        |key| Vec::from_iter(sql::statements(&parameter.get(key)).into_iter().reduce(join));
     Some(Box::new(OdpsReader {
         columns: parameter.require("column").texts(),
         selection: Selection::configure(parameter),
         splits_partitions: parameter.get("splitMode").choice(&modes).unwrap_or(true),
-        pre_sql: Vec::from_iter(sql::statements(&parameter.get("preSql")).into_iter().reduce(join)),
-        has_post_sql,
+        pre_sql: script("preSql"),
+        post_sql: script("postSql"),
         table: Arc::new(table?),
     }))
 }
@@ -110,13 +109,6 @@ impl Layout {
 }
 
 impl OdpsReader {
-    fn refuse_post_sql(&self) -> Result<()> {
-        match self.has_post_sql {
-            true => Err(Error::unsupported(message!("odps-reader-post-sql"))),
-            false => Ok(()),
-        }
-    }
-
     async fn plan(&self, job: &Context) -> Result<(Arc<Layout>, Vec<Partition>)> {
         let description = self.table.describe(job).await?;
         let planned = async {
@@ -135,7 +127,6 @@ impl Reader for OdpsReader {
     }
 
     async fn split(&mut self, job: &Context) -> Result<Split> {
-        self.refuse_post_sql()?;
         let pre_sql = mem::take(&mut self.pre_sql);
         self.table.run_all(&pre_sql, job).await.map_err(|error| error.at("preSql"))?;
         let (layout, partitions) = self.plan(job).await?;
@@ -163,15 +154,24 @@ impl Reader for OdpsReader {
     }
 
     async fn dry_run(&mut self, job: &Context) -> Result<()> {
-        self.refuse_post_sql()?;
         if !self.pre_sql.is_empty() {
             return self.table.check_login(job).await;
         }
         // One download proves the tunnel, and the right to use it.
-        match self.plan(job).await?.1.pop() {
+        let (layout, mut partitions) = self.plan(job).await?;
+        job.note_schema(Some(Arc::clone(&layout.schema)));
+        match partitions.pop() {
             Some(partition) => Download::open(&self.table, partition, job).await.map(drop),
             None => Ok(()),
         }
+    }
+
+    async fn finish(&mut self, job: &Context) -> Result<()> {
+        if !self.post_sql.is_empty() {
+            // It may remove what was read, and a retry would then replace the target with nothing.
+            job.forbid_repeat()?;
+        }
+        self.table.run_all(&self.post_sql, job).await.map_err(|error| error.at("postSql"))
     }
 
     async fn unread_columns(&self, job: &Context) -> Result<Option<Vec<String>>> {
