@@ -48,6 +48,7 @@ fn partitions_are_read_by_name_or_each_by_a_task() {
             "1|1 6|6",
             6,
         ),
+        ("t", json!({"savePoint": "id=3", "where": "id = 3 OR id = 4 OR id = 6"}), "4|4 6|6", 1),
         ("v", json!({"readByPartition": true}), all, 1),
     ] {
         assert_eq!(read(&database, table, keys.clone()), (lines.to_owned(), tasks), "{keys}");
@@ -58,7 +59,7 @@ fn partitions_are_read_by_name_or_each_by_a_task() {
             "mysql-all-and-named-partitions",
         ),
         (json!({"partitionName": "low) WHERE (1"}), "mysql-server-error $number=1735"),
-        (json!({"savePoint": "id=3"}), "mysql-key-unsupported"),
+        (json!({"savePoint": "id=3 OR true"}), "mysql-bad-save-point"),
     ] {
         Job::to_text(database.plugin("reader", "t", keys)).run().exits(1).reports(code);
     }

@@ -36,8 +36,6 @@ mysql-java-key-store = a Java key store cannot be read
     .remedy = Name the authority's PEM file instead: serverSslCert=ca.pem
 mysql-all-and-named-partitions = `readByPartition` reads every partition, and `partitionName` only some
     .remedy = Remove one of them
-mysql-key-unsupported = is not supported
-    .explain = To ignore this key of DataX's OceanBase plugin would read other rows than the job asks for.
 mysql-zone-unknown = the server did not tell its time zone
     .explain = The zone is needed for TIMESTAMP columns. Cast them to DATETIME in the query.
 mysql-result-cut = the server cut the result: { $text } (warning { $number })
@@ -76,6 +74,8 @@ mysql-lock-failed = GET_LOCK gave NULL
     .explain = The server could not take a named lock, by which loads of one table wait for each other.
 mysql-foreign-rows = these rows were encoded for another driver
     .explain = This is a bug; please report it.
+mysql-bad-save-point = this is not a column, `=` and a number or a text in single quotes
+    .remedy = Write `id=3` to read the rows whose `id` is above 3. For any other condition, use `where`
 
 ## Text
 
@@ -85,6 +85,5 @@ mysql-raise-group-concat = Raise `group_concat_max_len`: put "SET group_concat_m
 mysql-raise-packet-limit = The value became NULL. Raise the server's `max_allowed_packet`
 mysql-raise-query-limit = Raise that limit, such as `max_recursive_iterations`, in the reader's `session`
 mysql-export-key-store = The Java key store in the URL is not read. If the account needs a certificate, name PEM files: sslCert=client.pem&sslKey=client.key
-mysql-use-where = Use `where`
 mysql-grant-lock-tables = To read ranges side by side, grant LOCK TABLES
 mysql-maybe-another-database = If the server is Doris or StarRocks, begin the URL with jdbc:doris: or jdbc:starrocks:

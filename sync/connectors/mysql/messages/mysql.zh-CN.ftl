@@ -36,8 +36,6 @@ mysql-java-key-store = 无法读取 Java 密钥库
     .remedy = 请改为指定 CA 的 PEM 文件：serverSslCert=ca.pem
 mysql-all-and-named-partitions = `readByPartition` 读取全部分区，而 `partitionName` 只读取部分分区
     .remedy = 请去掉其中之一
-mysql-key-unsupported = 不支持该配置项
-    .explain = 如果忽略 DataX OceanBase 插件的这个配置项，读到的行会与作业要求的不同。
 mysql-zone-unknown = 服务器没有返回它的时区
     .explain = 读写 TIMESTAMP 列需要时区。可在查询中把它们转换为 DATETIME。
 mysql-result-cut = 服务器截断了查询结果：{ $text }（警告码 { $number }）
@@ -76,6 +74,8 @@ mysql-lock-failed = GET_LOCK 返回了 NULL
     .explain = 服务器无法获取命名锁，写同一张表的作业靠它排队。
 mysql-foreign-rows = 这些行是为其他驱动编码的
     .explain = 这是程序缺陷，请反馈。
+mysql-bad-save-point = 这不是“列名、`=`、数字或单引号文本”的形式
+    .remedy = 写 `id=3` 可读取 `id` 大于 3 的行。其他条件请使用 `where`
 
 ## Text
 
@@ -85,6 +85,5 @@ mysql-raise-group-concat = 请调大 `group_concat_max_len`：在 reader 的 `se
 mysql-raise-packet-limit = 该值变成了 NULL。请调大服务器的 `max_allowed_packet`
 mysql-raise-query-limit = 请在 reader 的 `session` 中调大该限制，例如 `max_recursive_iterations`
 mysql-export-key-store = URL 中的 Java 密钥库不会被读取。如果账号需要证书，请指定 PEM 文件：sslCert=client.pem&sslKey=client.key
-mysql-use-where = 请使用 `where`
 mysql-grant-lock-tables = 如需并行读取各区间，请授予 LOCK TABLES 权限
 mysql-maybe-another-database = 如果服务器是 Doris 或 StarRocks，请让 URL 以 jdbc:doris: 或 jdbc:starrocks: 开头

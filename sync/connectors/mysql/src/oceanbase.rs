@@ -4,6 +4,7 @@ use dagferry_base::message;
 use dagferry_sql::{
     READER_TEMPLATE, ReaderExtras, WriteMode, table_reader_with, table_writer_with,
 };
+use dagferry_sync_core::value::parse;
 use dagferry_sync_core::{Param, Plugin, Plugins, Reader, Writer};
 
 use crate::MYSQL;
@@ -58,12 +59,9 @@ pub(crate) fn time_limits(seconds: u32) -> String {
 
 fn reader(parameter: &Param<'_>) -> Option<Box<dyn Reader>> {
     parameter.ignore(&["readBatchSize", "retryLimit", "reuseConn", "queryTimeout"]);
-    // To ignore it would be to read other rows than the job asks for.
-    let save_point = parameter.get("savePoint");
-    if save_point.non_blank().is_some() {
-        save_point
-            .fault(message!("mysql-key-unsupported").with_remedy(message!("mysql-use-where")));
-    }
+    let condition = parameter
+        .get("savePoint")
+        .parse(|text| after_save_point(text).ok_or_else(|| message!("mysql-bad-save-point")));
     let is_on = |key| parameter.get(key).boolean() == Some(true);
     let table_clause = parameter.get("partitionName").non_blank().map(|names| {
         let names = names.split(',').map(|name| name.trim().trim_matches('`'));
@@ -81,9 +79,21 @@ fn reader(parameter: &Param<'_>) -> Option<Box<dyn Reader>> {
         partition_clauses: reads_by_partition.then_some(partition_clauses),
         replica_hint: is_on("weakRead").then_some("/*+ READ_CONSISTENCY(WEAK) */"),
         setting: seconds.map(|seconds| time_limits(seconds.min(MAX_SECONDS) as u32)),
+        condition,
         driver: None,
     };
     table_reader_with(parameter, extras)
+}
+
+/// `id=3` stands for `id > 3`. Only a plain value is taken, so that a run's value stays text.
+fn after_save_point(text: &str) -> Option<String> {
+    let (column, value) = text.split_once('=')?;
+    let (column, value) = (column.trim().trim_matches('`'), value.trim());
+    let is_plain = match value.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')) {
+        Some(quoted) => !quoted.contains(['\'', '\\']),
+        None => parse::canonical_number(value.as_bytes()).is_some(),
+    };
+    is_plain.then(|| format!("{} > {value}", MYSQL.identifier(column)))
 }
 
 fn partition_clauses(table: &str) -> String {

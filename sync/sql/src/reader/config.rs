@@ -91,12 +91,21 @@ pub fn table_reader_with(parameter: &Param<'_>, extras: ReaderExtras) -> Option<
     }
     let filter =
         filter.non_blank().map(|text| text.trim_end_matches([';', '；']).trim().to_owned());
+    let filter = match (filter.filter(|text| !text.is_empty()), extras.condition.clone()) {
+        (_, Some(clause)) if has_queries => {
+            connections.fault(message!("sqlreader-clause-needs-table", clause));
+            None
+        }
+        // The line break ends a comment.
+        (Some(filter), Some(condition)) => Some(format!("({filter}\n) AND {condition}")),
+        (filter, condition) => filter.or(condition),
+    };
 
     parameter.ignore(&["samplePercentage", "driver"]);
     let config = Config {
         aligns_columns: true,
         columns,
-        filter: filter.filter(|text| !text.is_empty()),
+        filter,
         split_key: split_key.non_blank(),
         split_factor: parameter.get("splitFactor").positive().unwrap_or(SPLIT_FACTOR),
         snapshot: parameter.get("snapshot").boolean().unwrap_or(true),

@@ -13,6 +13,8 @@ pub struct ReaderExtras {
     pub partition_clauses: Option<fn(table: &str) -> String>,
     /// Lets a replica answer. It goes before the columns of each query that shares no snapshot.
     pub replica_hint: Option<&'static str>,
+    /// Holds beside the job's `where`.
+    pub condition: Option<String>,
     /// Runs before the job's `session`.
     pub setting: Option<String>,
     /// Reads the job's URLs, whatever they begin with.
