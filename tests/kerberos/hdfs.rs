@@ -49,7 +49,8 @@ fn writer(place: &Value, login: Value) -> Value {
 #[test]
 fn files_are_written_and_read_with_a_keytab_or_with_tickets() {
     for (hadoop, scheme, port) in ROUTES {
-        for (shell, login) in [(Shell::new(), keytab("etl")), (Shell::with_tickets(), json!({}))] {
+        let by_keytab = with(keytab("etl"), json!({"kerberosConfFilePath": file("krb5.conf")}));
+        for (shell, login) in [(Shell::new(), by_keytab), (Shell::with_tickets(), json!({}))] {
             let ours = place(scheme, &hadoop.port(port));
             // More than one packet of the encrypted stream.
             shell.sync(rows_of("北京", 20_000), writer(&ours, login.clone())).exits(0);
@@ -74,6 +75,9 @@ fn a_login_that_fails_says_why() {
         let other_key =
             with(keytab("etl"), json!({"kerberosKeytabFilePath": file("brief.keytab")}));
         fails(&place, other_key).reports("hadoop-kerberos-failed");
+        let other_realm =
+            json!({"kerberosConfFilePath": shell.sandbox.write("krb5.conf", "[realms]")});
+        fails(&place, with(keytab("etl"), other_realm)).reports("hadoop-other-krb5-conf");
         place["hadoopConfig"] = json!({});
         let code = if scheme == "hdfs" { "hdfs-login-failed" } else { "hadoop-kerberos-failed" };
         fails(&place, json!({})).reports(&format!("{code}.remedy"));

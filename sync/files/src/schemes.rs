@@ -46,19 +46,30 @@ pub struct StoreOptions {
 pub struct Kerberos {
     pub keytab: PathBuf,
     pub principal: String,
+    /// The `krb5.conf` that the job expects.
+    pub configuration: Option<PathBuf>,
 }
 
 impl StoreOptions {
     fn configure(parameter: &Param<'_>) -> Self {
-        parameter.ignore(&["hdfsUsername", "kerberosConfFilePath"]);
+        parameter.ignore(&["hdfsUsername"]);
         let entries = parameter.get("hadoopConfig").entries().into_iter();
         let properties = entries.filter_map(|(key, value)| Some((key, value.text()?))).collect();
         let kerberos = if parameter.get("haveKerberos").boolean() == Some(true) {
             let keytab = parameter.require("kerberosKeytabFilePath").path();
             let principal = parameter.require("kerberosPrincipal").non_blank();
-            keytab.zip(principal).map(|(keytab, principal)| Kerberos { keytab, principal })
+            let configuration = parameter.get("kerberosConfFilePath").path();
+            keytab.zip(principal).map(|(keytab, principal)| Kerberos {
+                keytab,
+                principal,
+                configuration,
+            })
         } else {
-            parameter.ignore(&["kerberosKeytabFilePath", "kerberosPrincipal"]);
+            parameter.ignore(&[
+                "kerberosKeytabFilePath",
+                "kerberosPrincipal",
+                "kerberosConfFilePath",
+            ]);
             None
         };
         let data_source = parameter.get("storeDatasource").data_source().cloned();

@@ -16,3 +16,5 @@ hadoop-kerberos-failed = the Kerberos login to { $service } failed: { $text }
     .remedy = Give a keytab that has the principal's current key, or run `kinit`. Check the service's principal, and that the clocks agree
 hadoop-message-damaged = a message from the server failed Kerberos's integrity check
     .explain = The message was changed, repeated or lost on its way. If it happens again, look at proxies between the two hosts.
+hadoop-other-krb5-conf = `kerberosConfFilePath` is { $expected }, but Kerberos reads { $used }, which is not the same
+    .remedy = Set the environment variable KRB5_CONFIG to that file, or remove the key

@@ -16,3 +16,5 @@ hadoop-kerberos-failed = 通过 Kerberos 登录 { $service } 失败：{ $text }
     .remedy = 请提供含有该 principal 当前密钥的 keytab，或先运行 `kinit`。同时检查服务端的 principal，以及各主机的时钟是否一致
 hadoop-message-damaged = 服务器的一条消息未通过 Kerberos 完整性校验
     .explain = 消息在传输中被修改、重复或丢失。如果再次出现，请检查两台主机之间的代理。
+hadoop-other-krb5-conf = `kerberosConfFilePath` 是 { $expected }，但 Kerberos 读取的是 { $used }，两者不同
+    .remedy = 请把环境变量 KRB5_CONFIG 设为该文件，或删除这个配置项

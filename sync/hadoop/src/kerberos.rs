@@ -1,9 +1,10 @@
 //! Logging in to a service with Kerberos. Every call may wait for the KDC.
 
+use std::env;
 use std::ffi::CString;
-use std::fs::File;
+use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -23,6 +24,8 @@ static TICKETS: Mutex<()> = Mutex::new(());
 pub struct Keytab {
     pub principal: String,
     pub path: PathBuf,
+    /// The `krb5.conf` that the job expects.
+    pub configuration: Option<PathBuf>,
 }
 
 impl Keytab {
@@ -34,7 +37,8 @@ impl Keytab {
     }
 
     fn lend(&self, session: &mut gssapi::Session, service: &str) -> Result<()> {
-        let Self { principal, path } = self;
+        let Self { principal, path, configuration } = self;
+        configuration.as_deref().map_or(Ok(()), require_configuration)?;
         // Of a file that it cannot read, the library only says that it has no key.
         File::open(path).map_err(|error| {
             let (path, cause) = (path.display(), error.to_message());
@@ -45,6 +49,18 @@ impl Keytab {
         let [file, cache] = [file, cache.into()].map(|it| CString::new(it).unwrap_or_default());
         session.use_keytab(principal, &file, &cache).map_err(|it| login_error(service, it))
     }
+}
+
+/// The library takes its files only from the environment, which a process with threads cannot change.
+fn require_configuration(expected: &Path) -> Result<()> {
+    let used = env::var_os("KRB5_CONFIG").unwrap_or_else(|| "/etc/krb5.conf".into());
+    let is_used = fs::read(expected).is_ok_and(|text| {
+        env::split_paths(&used).any(|path| fs::read(path).is_ok_and(|other| other == text))
+    });
+    let (expected, used) = (expected.display(), used.display());
+    is_used
+        .then_some(())
+        .ok_or_else(|| Error::bad_job(message!("hadoop-other-krb5-conf", expected, used)))
 }
 
 /// The server that must prove its identity to us.

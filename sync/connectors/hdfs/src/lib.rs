@@ -41,7 +41,11 @@ fn open(protocol: Protocol, url: &str, options: &StoreOptions) -> Result<Arc<dyn
     let host = url.host_str().filter(|host| !host.is_empty()).ok_or_else(malformed)?;
     let cluster = settings.cluster(protocol, host, url.port())?;
     let keytab = options.kerberos.clone();
-    let keytab = keytab.map(|it| Keytab { principal: it.principal, path: it.keytab });
+    let keytab = keytab.map(|it| Keytab {
+        principal: it.principal,
+        path: it.keytab,
+        configuration: it.configuration,
+    });
     Ok(match protocol {
         Protocol::Rpc => Arc::new(NativeHdfs::new(cluster, keytab)),
         Protocol::Http | Protocol::Https => Arc::new(WebHdfs::new(cluster, keytab)),

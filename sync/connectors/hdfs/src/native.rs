@@ -56,7 +56,7 @@ impl NativeHdfs {
             .with_url(&self.cluster.url)
             .with_config(self.cluster.settings.0.clone())
             .with_io_runtime(Handle::current());
-        if let Some(keytab @ Keytab { principal, path }) = &self.keytab {
+        if let Some(keytab @ Keytab { principal, path, .. }) = &self.keytab {
             // The library would not say what is wrong with it.
             keytab.check("HDFS").map_err(login_error)?;
             builder = builder

@@ -94,9 +94,11 @@ fn keytab(session: &Settings, login: &Login) -> Result<Option<Keytab>> {
     let of_login = Settings(login.properties.clone());
     match KEYTAB_KEYS.map(|key| session.get(key).or(of_login.get(key))) {
         [None, None] => Ok(None),
-        [Some(principal), Some(path)] => {
-            Ok(Some(Keytab { principal: principal.to_owned(), path: login.base.join(path) }))
-        }
+        [Some(principal), Some(path)] => Ok(Some(Keytab {
+            principal: principal.to_owned(),
+            path: login.base.join(path),
+            configuration: None,
+        })),
         _ => Err(Error::bad_job(message!("hive-half-a-keytab"))),
     }
 }
