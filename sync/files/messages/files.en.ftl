@@ -5,9 +5,9 @@ files-unknown-scheme = `{ $url }` is not a file system that can be reached
 files-path-not-utf8 = the path is not UTF-8
     .explain = The job's folder, or one above it, has a name in another encoding. Rename it.
 files-no-match = no file or folder matches { $url }
-    .remedy = Check the reader's `path`
+    .remedy = Check the reader's `path`, or for a bucket its `object`
 files-none-found = there is no file to read
-    .remedy = Check the reader's `path`
+    .remedy = Check the reader's `path`, or for a bucket its `object`
 files-bad-glob = the pattern is not valid: { $error }
     .explain = In a path, `*`, `?`, `[…]` and `{"{"}…{"}"}` are wildcards. Close every bracket.
 files-nested-too-deep = folders are nested over { $depth } deep
@@ -59,7 +59,7 @@ files-other-store = { $url } is not the store of the data source `{ $name }`
 
 ## Text
 
-files-allow-no-file = Check `path`, or set `successOnNoFile` if an empty folder is right
+files-allow-no-file = Check `path` or `object`, or set `successOnNoFile` if an empty folder is right
 files-staging-removed = Removed { $url }, left by a load that died
 files-cannot-list = cannot list { $url }
 files-cannot-read = cannot read { $url }

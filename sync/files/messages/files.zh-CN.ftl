@@ -5,9 +5,9 @@ files-unknown-scheme = 无法访问文件系统 `{ $url }`
 files-path-not-utf8 = 路径不是 UTF-8
     .explain = 作业所在目录或其上级目录的名称使用了其他编码。请重命名。
 files-no-match = 没有与 { $url } 匹配的文件或目录
-    .remedy = 请检查 reader 的 `path`
+    .remedy = 请检查 reader 的 `path`；如果读取存储桶，请检查 `object`
 files-none-found = 没有可读取的文件
-    .remedy = 请检查 reader 的 `path`
+    .remedy = 请检查 reader 的 `path`；如果读取存储桶，请检查 `object`
 files-bad-glob = 通配符有误：{ $error }
     .explain = 路径中的 `*`、`?`、`[…]` 和 `{"{"}…{"}"}` 是通配符。请确认括号都已闭合。
 files-nested-too-deep = 目录嵌套超过 { $depth } 层
@@ -59,7 +59,7 @@ files-other-store = { $url } 不是数据源 `{ $name }` 的存储
 
 ## Text
 
-files-allow-no-file = 请检查 `path`；如果允许目录为空，请设置 `successOnNoFile`
+files-allow-no-file = 请检查 `path` 或 `object`；如果允许目录为空，请设置 `successOnNoFile`
 files-staging-removed = 已删除异常终止的加载留下的 { $url }
 files-cannot-list = 无法列出 { $url }
 files-cannot-read = 无法读取 { $url }
