@@ -95,6 +95,17 @@ fn versions_are_copied_with_their_timestamps_and_types() {
 }
 
 #[test]
+fn meta_mode_lists_tables_or_their_keys() {
+    let instance =
+        instance("create('s', ('a', 'INTEGER'), ('b', 'BINARY')); create('t', ('c', 'STRING'))");
+    let job = |mode, names| Job::to_text(reader(&instance, "s", names, json!({"metaMode": mode})));
+    assert_eq!(job("table", "table reservedThroughputRead").lines(), ["s|0", "t|0"]);
+    let keys = job("column", "table primaryKey.name primaryKey.type").lines();
+    assert_eq!(keys, ["s|a|INTEGER", "s|b|BINARY", "t|c|STRING"]);
+    job("table", "tabel").run().exits(1).says("instanceName");
+}
+
+#[test]
 fn a_wrong_key_and_what_is_not_supported_are_refused() {
     let instance = instance("create('s', ('id', 'INTEGER'))");
     for (keys, code) in [

@@ -23,8 +23,36 @@ pub(crate) struct DescribeTable {
 pub(crate) struct TableDescription {
     #[prost(message, required, tag = "1")]
     pub(crate) meta: TableMeta,
+    #[prost(message, required, tag = "2")]
+    pub(crate) reserved: Throughput,
     #[prost(message, required, tag = "3")]
     pub(crate) options: TableOptions,
+}
+
+#[derive(Clone, Message)]
+pub(crate) struct Throughput {
+    #[prost(message, required, tag = "1")]
+    pub(crate) units: CapacityUnits,
+    #[prost(int64, required, tag = "2")]
+    pub(crate) last_increase: i64,
+    #[prost(int64, tag = "3")]
+    pub(crate) last_decrease: i64,
+    #[prost(int32, tag = "4")]
+    pub(crate) decreases_today: i32,
+}
+
+#[derive(Clone, Message)]
+pub(crate) struct CapacityUnits {
+    #[prost(int32, tag = "1")]
+    pub(crate) read: i32,
+    #[prost(int32, tag = "2")]
+    pub(crate) write: i32,
+}
+
+#[derive(Clone, Message)]
+pub(crate) struct TableNames {
+    #[prost(string, repeated, tag = "1")]
+    pub(crate) names: Vec<String>,
 }
 
 #[derive(Clone, Message)]

@@ -55,9 +55,18 @@ impl Table {
     }
 
     pub(crate) async fn describe(&self, job: &Context) -> Result<TableDescription> {
-        let request = DescribeTable { table: self.name.clone() };
+        self.ask("/DescribeTable", &DescribeTable { table: self.name.clone() }, job).await
+    }
+
+    /// For a question that may be the job's first.
+    pub(crate) async fn ask<T: prost::Message + Default>(
+        &self,
+        path: &str,
+        request: &impl prost::Message,
+        job: &Context,
+    ) -> Result<T> {
         let backoff = Backoff { retries: self.backoff.retries.min(FIRST_RETRIES), ..self.backoff };
-        backoff.run(job, || self.client.call("/DescribeTable", &request)).await
+        backoff.run(job, || self.client.call(path, request)).await
     }
 }
 

@@ -11,11 +11,8 @@ pub(crate) struct Unsupported(Message);
 
 impl Unsupported {
     pub(crate) fn find(parameter: &Param<'_>) -> Option<Self> {
-        let key = if parameter.get("isTimeseriesTable").boolean() == Some(true) {
-            "isTimeseriesTable"
-        } else {
-            parameter.get("metaMode").non_blank().map(|_| "metaMode")?
-        };
+        let key = "isTimeseriesTable";
+        parameter.get(key).boolean().filter(|&is_on| is_on)?;
         // No other key then counts as unknown.
         parameter.entries().iter().for_each(|(_, value)| drop(value.json()));
         let message = message!("ots-unsupported", key);

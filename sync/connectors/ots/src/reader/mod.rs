@@ -1,6 +1,7 @@
 //! `otsreader`: a task for each range of keys.
 
 mod batches;
+mod metadata;
 mod range;
 mod task;
 
@@ -14,6 +15,7 @@ use dagferry_base::message;
 use dagferry_sync_core::value::{Bytes, Cells, Formats, cast};
 use dagferry_sync_core::{Context, Error, Param, ReadTask, Reader, Result, Split};
 
+use self::metadata::Metadata;
 use self::range::KeyRange;
 use self::task::{Shape, Task};
 use crate::plain_buffer::Value;
@@ -73,6 +75,9 @@ impl Constant {
 pub(crate) fn configure(parameter: &Param<'_>) -> Option<Box<dyn Reader>> {
     if let Some(unsupported) = Unsupported::find(parameter) {
         return Some(Box::new(unsupported));
+    }
+    if let Some(mode) = parameter.get("metaMode").non_blank() {
+        return Some(Box::new(Metadata::configure(parameter, &mode)?));
     }
     let table = Table::configure(parameter);
     let (times, most) = (parameter.get("timeRange"), parameter.get("maxVersion").positive());
