@@ -8,6 +8,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     match bytes {
         [b'B', rest @ ..] => binlog_value(rest),
         [b'H', rest @ ..] => hive_reply(rest),
+        [b'M', rest @ ..] => dagferry_mysql::decode_packet(rest),
         [b'P', rest @ ..] => postgres_value(rest),
         _ => {}
     }

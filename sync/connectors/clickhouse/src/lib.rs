@@ -20,6 +20,8 @@ mod write;
 use dagferry_base::message;
 use dagferry_sql::{Dialect, Driver, Syntax};
 use dagferry_sync_core::Plugins;
+#[cfg(feature = "fuzzing")]
+pub use rows::decode_reply;
 
 dagferry_base::catalog!("clickhouse");
 

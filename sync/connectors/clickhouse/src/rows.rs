@@ -1,9 +1,12 @@
 //! Streaming a query's rows.
 
+use std::sync::Arc;
+
 use arrow_schema::{Field, Schema};
 use bytes::{Buf, BytesMut};
 use dagferry_base::message;
 use dagferry_sql::{Batcher, ReadOptions, Sink};
+use dagferry_sync_core::value::SessionZone;
 use dagferry_sync_core::{Error, Result, value};
 use memchr::memmem;
 use reqwest::Response;
@@ -110,10 +113,13 @@ async fn start(
         let Some(header) = header(&mut input) else { continue };
         let used = available - input.0.len();
         reply.buffer.advance(used);
-        let (names, types) = header.split_at(header.len() / 2);
-        let columns = names.iter().zip(types).map(|(name, it)| Column::new(name, it, &zone));
-        return Ok((reply, columns.collect::<Result<_>>()?));
+        return Ok((reply, columns_of(&header, &zone)?));
     }
+}
+
+fn columns_of(header: &[String], zone: &Arc<SessionZone>) -> Result<Vec<Column>> {
+    let (names, types) = header.split_at(header.len() / 2);
+    names.iter().zip(types).map(|(name, sql_type)| Column::new(name, sql_type, zone)).collect()
 }
 
 /// The names of the columns, and then their types.
@@ -169,4 +175,17 @@ impl Reply {
 
 fn cut_short() -> Error {
     Error::transient(message!("clickhouse-rows-cut-short"))
+}
+
+/// Takes the bytes for rows with their header, for a tab-separated answer, and for an exception.
+#[cfg(feature = "fuzzing")]
+pub fn decode_reply(bytes: &[u8]) -> Option<()> {
+    let text = String::from_utf8_lossy(bytes);
+    crate::text::answer(&text, usize::MAX);
+    Fault::of_exception(&text);
+    let (mut input, zone) = (Input(bytes), crate::types::time_zone("UTC").ok()?);
+    let columns = columns_of(&header(&mut input)?, &zone).ok()?;
+    let mut batcher = Batcher::new(schema(&columns));
+    fill(&mut batcher, &mut input, &columns, |_| false);
+    batcher.finish().ok().map(drop)
 }

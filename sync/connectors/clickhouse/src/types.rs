@@ -94,7 +94,9 @@ impl Type {
                 .map(|it| Self::Nullable(it.into())),
             ("Array", [only]) => inner(only)?.map(|it| Self::Array(it.into())),
             ("Map", [key, value]) => {
-                inner(key)?.zip(inner(value)?).map(|pair| Self::Map(Box::new(pair.into())))
+                // A key is quoted, so with maps in it, each level would double its backslashes.
+                let key = inner(key)?.filter(|key| !key.has(|it| matches!(it, Self::Map(_))));
+                key.zip(inner(value)?).map(|pair| Self::Map(Box::new(pair.into())))
             }
             ("Nested", _) => {
                 inner(&text.replacen("Nested", "Tuple", 1))?.map(|it| Self::Array(it.into()))
@@ -219,11 +221,16 @@ impl Type {
     }
 
     pub(crate) fn has_json(&self) -> bool {
+        self.has(|it| matches!(it, Self::Json(_)))
+    }
+
+    /// Whether it is of such a type, or holds one.
+    fn has(&self, is_wanted: fn(&Self) -> bool) -> bool {
         match self {
-            Self::Json(_) => true,
-            Self::Nullable(inner) | Self::Array(inner) => inner.has_json(),
-            Self::Map(pair) => pair.iter().any(Self::has_json),
-            Self::Tuple { parts, .. } => parts.iter().any(Self::has_json),
+            _ if is_wanted(self) => true,
+            Self::Nullable(inner) | Self::Array(inner) => inner.has(is_wanted),
+            Self::Map(pair) => pair.iter().any(|it| it.has(is_wanted)),
+            Self::Tuple { parts, .. } => parts.iter().any(|it| it.has(is_wanted)),
             _ => false,
         }
     }

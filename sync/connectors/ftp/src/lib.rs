@@ -120,3 +120,8 @@ fn name_of(path: &str) -> String {
 fn is_own_entry(name: &str) -> bool {
     !matches!(name, "" | "." | "..") && !name.contains('/')
 }
+
+#[cfg(feature = "fuzzing")]
+pub fn decode_listing(text: &str) {
+    text.lines().for_each(|line| drop(ftp::listing::parse(line)));
+}

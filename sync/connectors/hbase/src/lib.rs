@@ -6,6 +6,8 @@ mod reader;
 mod settings;
 mod writer;
 
+#[cfg(feature = "fuzzing")]
+pub use client::decode_reply;
 use dagferry_base::message;
 use dagferry_sync_core::{Plugin, Plugins};
 

@@ -63,3 +63,13 @@ pub fn register(registry: &mut Plugins) {
     dagferry_sql::register(registry, "mysqlreader", "mysqlwriter");
     oceanbase::register(registry);
 }
+
+/// Takes the bytes for an error, for a row as text, and for a binary row with one column of each format.
+#[cfg(feature = "fuzzing")]
+pub fn decode_packet(mut packet: &[u8]) {
+    use client::Format::*;
+    client::Error::from_packet(packet);
+    let formats = [Bytes, Date, Time, I8, U8, I16, U16, I32, U32, I64, U64, Float, Double];
+    client::BinaryRow::new(packet, formats.len()).and_then(|row| row.last(&formats));
+    while client::text_value(&mut packet).is_some() {}
+}

@@ -10,6 +10,8 @@ mod wire;
 mod writer;
 
 use dagferry_sync_core::{Plugin, Plugins};
+#[cfg(feature = "fuzzing")]
+pub use reader::decode_rows;
 
 dagferry_base::catalog!("odps");
 

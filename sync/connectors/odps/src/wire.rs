@@ -14,7 +14,8 @@ const ROW_COUNT: u64 = 33_554_430;
 const STREAM_CRC: u64 = 33_554_431;
 
 /// The most that a project can be set to allow for a value.
-const MAX_ROW_BYTES: usize = 256 << 20;
+pub(crate) const MAX_ROW_BYTES: usize = 256 << 20;
+const BUFFER_BYTES: usize = 256 << 10;
 
 /// What the end of a stream says of its rows.
 #[derive(Clone, Copy, Default)]
@@ -115,7 +116,7 @@ pub(crate) struct Decoder<'a> {
 
 impl<'a> Decoder<'a> {
     pub(crate) fn new(input: Box<dyn Read + 'a>) -> Self {
-        let input = BufReader::with_capacity(256 << 10, input);
+        let input = BufReader::with_capacity(BUFFER_BYTES, input);
         Self { input, summary: Summary::default(), checked: Vec::new() }
     }
 
@@ -175,7 +176,7 @@ impl<'a> Decoder<'a> {
 
     pub(crate) fn moment(&mut self) -> io::Result<Moment> {
         let (seconds, nanos) = (self.long()?, self.signed()?);
-        ensure((0..1_000_000_000).contains(&nanos))?;
+        ensure((0..1_000_000_000).contains(&nanos) && seconds.checked_mul(1_000_000).is_some())?;
         self.checked.extend((nanos as u32).to_le_bytes());
         Ok(Moment { seconds, nanos: nanos as u32 })
     }
@@ -189,8 +190,11 @@ impl<'a> Decoder<'a> {
 
     pub(crate) fn string(&mut self) -> io::Result<&[u8]> {
         let (length, start) = (self.length()?, self.checked.len());
-        self.checked.resize(start + length, 0);
-        self.input.read_exact(&mut self.checked[start..])?;
+        // Room is made in steps, so that a wrong length costs no memory.
+        for from in (start..start + length).step_by(BUFFER_BYTES) {
+            self.checked.resize((start + length).min(from + BUFFER_BYTES), 0);
+            self.input.read_exact(&mut self.checked[from..])?;
+        }
         Ok(&self.checked[start..])
     }
 }

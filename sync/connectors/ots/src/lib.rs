@@ -30,3 +30,9 @@ pub fn register(plugins: &mut Plugins) {
         configure: writer::configure,
     });
 }
+
+#[cfg(feature = "fuzzing")]
+pub fn decode_rows(bytes: &[u8]) {
+    let mut rows = plain_buffer::Rows::new(bytes);
+    while let Ok(Some(_)) = rows.next_row() {}
+}

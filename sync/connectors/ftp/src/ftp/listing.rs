@@ -8,14 +8,14 @@ use dagferry_files::Entry;
 use dagferry_sync_core::error::excerpt;
 use suppaftp::list::ListParser;
 
-pub(super) struct Listed {
+pub(crate) struct Listed {
     pub(super) entry: Entry,
     /// Its kind and its size are then still to be asked for.
     pub(super) is_link: bool,
 }
 
 /// `None` for a line that names no entry. One that is not understood may be a file, so it is an error.
-pub(super) fn parse(line: &str) -> io::Result<Option<Listed>> {
+pub(crate) fn parse(line: &str) -> io::Result<Option<Listed>> {
     let facts =
         line.split_once("; ").filter(|(facts, _)| facts.contains('=') && !facts.contains(' '));
     let parsed = match facts {

@@ -1,7 +1,7 @@
-//! FTP, plain or with explicit TLS.
+//! FTP, plain or with TLS.
 
 mod connection;
-mod listing;
+pub(crate) mod listing;
 mod tls;
 mod transfer;
 

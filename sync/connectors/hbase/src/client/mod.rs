@@ -22,6 +22,8 @@ pub(crate) use self::cells::{Cell, Cells, LATEST, MAX_KEY_BYTES};
 pub(crate) use self::lock::{Access, TableLock};
 pub(crate) use self::put::{Put, Puts};
 pub(crate) use self::regions::Table;
+#[cfg(feature = "fuzzing")]
+pub use self::rpc::decode_reply;
 use self::rpc::{Connection, bad_answer};
 pub(crate) use self::scan::Scanner;
 use crate::settings::Settings;

@@ -19,6 +19,8 @@ const PREAMBLE: &[u8] = b"HBas\0\x50";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 /// The most that HBase itself takes in a request.
 const MAX_ANSWER_BYTES: usize = 256 << 20;
+/// Beyond this, room is made only for bytes that have arrived.
+const USUAL_ANSWER_BYTES: usize = 4 << 20;
 
 pub(super) struct Connection {
     socket: TcpStream,
@@ -78,14 +80,27 @@ impl Connection {
     /// The answer's message, and its cells.
     pub(super) async fn receive<T: Message + Default>(&mut self) -> Result<(T, Bytes)> {
         let frame = within(self.timeout, &self.server, read_frame(&mut self.socket)).await?;
-        let mut frame = frame.ok_or_else(bad_answer)?;
-        let header =
-            ResponseHeader::decode_length_delimited(&mut frame).map_err(|_| bad_answer())?;
-        match header.exception {
-            Some(exception) => Err(exception.to_error()),
-            None if header.call_id != self.call_id => Err(bad_answer()),
-            None => Ok((T::decode_length_delimited(&mut frame).map_err(|_| bad_answer())?, frame)),
-        }
+        answer(frame.ok_or_else(bad_answer)?, self.call_id)
+    }
+}
+
+fn answer<T: Message + Default>(mut frame: Bytes, call_id: u32) -> Result<(T, Bytes)> {
+    let header = ResponseHeader::decode_length_delimited(&mut frame).map_err(|_| bad_answer())?;
+    match header.exception {
+        Some(exception) => Err(exception.to_error()),
+        None if header.call_id != call_id => Err(bad_answer()),
+        None => Ok((T::decode_length_delimited(&mut frame).map_err(|_| bad_answer())?, frame)),
+    }
+}
+
+/// Takes the bytes for the answer to a put, and to a scan.
+#[cfg(feature = "fuzzing")]
+pub fn decode_reply(bytes: &[u8]) {
+    use super::proto::{MultiResponse, ScanResponse};
+    let frame = Bytes::copy_from_slice(bytes);
+    let _ = answer::<MultiResponse>(frame.clone(), 1);
+    if let Ok((_, cells)) = answer::<ScanResponse>(frame, 1) {
+        super::Cells(&cells).for_each(drop);
     }
 }
 
@@ -95,7 +110,8 @@ async fn read_frame(socket: &mut TcpStream) -> io::Result<Option<Bytes>> {
     if length > MAX_ANSWER_BYTES {
         return Ok(None);
     }
-    let (mut frame, mut rest) = (BytesMut::with_capacity(length), socket.take(length as u64));
+    let mut frame = BytesMut::with_capacity(length.min(USUAL_ANSWER_BYTES));
+    let mut rest = socket.take(length as u64);
     while frame.len() < length {
         if rest.read_buf(&mut frame).await? == 0 {
             return Err(io::ErrorKind::UnexpectedEof.into());

@@ -34,7 +34,7 @@ pub(crate) struct ServerError {
 
 impl Error {
     #[cold]
-    pub(super) fn from_packet(packet: &[u8]) -> Self {
+    pub(crate) fn from_packet(packet: &[u8]) -> Self {
         // An error that comes before the login has no SQLSTATE.
         let form = match packet.get(3) {
             Some(b'#') => CapabilityFlags::CLIENT_PROTOCOL_41,

@@ -225,3 +225,17 @@ pub(super) fn broken(error: io::Error) -> Error {
         _ => message!("odps-download-cut", error),
     })
 }
+
+/// The first line has the types of the columns, with `;` between them. The rest is a download.
+#[cfg(feature = "fuzzing")]
+pub fn decode_rows(mut bytes: &[u8]) -> Option<()> {
+    let mut types = String::new();
+    io::BufRead::read_line(&mut bytes, &mut types).ok()?;
+    let stored = types.split(';').map(|text| Some((String::new(), Type::parse(text)?)));
+    let stored: Vec<_> = stored.collect::<Option<_>>()?;
+    let mut columns = Columns::new(&stored, &Formats::default());
+    let mut decoder = Decoder::new(Box::new(bytes));
+    while let Ok(true) = columns.read_row(&mut decoder) {}
+    // Also after an error, since few inputs have the right checksums.
+    columns.finish().ok().map(drop)
+}

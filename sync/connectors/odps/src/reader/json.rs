@@ -10,7 +10,7 @@ use dagferry_sync_core::value::{Formats, Scalar, ValueError};
 
 use super::columns::Fault;
 use crate::types::Type;
-use crate::wire::{Decoder, damaged, ensure};
+use crate::wire::{Decoder, MAX_ROW_BYTES, damaged, ensure};
 
 /// Reads a value that is not NULL.
 pub(super) fn read(
@@ -88,6 +88,8 @@ fn read_or_null(
     formats: &Formats,
     out: &mut Vec<u8>,
 ) -> Result<(), Fault> {
+    // NULLs do not count towards the decoder's own limit.
+    ensure(out.len() <= MAX_ROW_BYTES)?;
     if decoder.varint()? == 0 {
         return read(kind, decoder, formats, out);
     }
