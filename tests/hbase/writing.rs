@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::testbed::{Job, Table, written_columns};
-use crate::ods::{columns, with};
+use crate::ods::{columns, constant_rows, with};
 
 fn joined(cells: Vec<[String; 3]>) -> Vec<String> {
     cells.iter().map(|cell| cell.join(" ")).collect()
@@ -122,10 +122,12 @@ fn truncate_must_be_accepted_and_is_checked_first() {
         .exits(1)
         .reports("hbase-family-missing");
     load(misspelt, json!({})).run().exits(1).reports("hbase-no-family");
-    for is_dry in [true, false] {
-        let wide = load("rowkey string, f:a string, f:b string", truncate.clone());
-        wide.setting("dryRun", json!(is_dry)).run().exits(1).reports("hbase-index-too-large");
-    }
+    load("rowkey string, f:a string, f:b string", truncate.clone())
+        .run()
+        .exits(1)
+        .reports("hbase-index-too-large");
+    let dry = Job::new(constant_rows("one column", 1), table.writer(written_columns(list)));
+    dry.setting("dryRun", json!(true)).run().exits(1).reports("hbase-index-too-large");
     assert_eq!(joined(table.cells(json!({}))), ["old f:a x"]);
 
     // This is what a load leaves that is killed between its two requests to the master.
