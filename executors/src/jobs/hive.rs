@@ -1,11 +1,12 @@
 //! `type=hive`: over HiveServer2 if there is a URL or a data source, and else through the `hive` program, as in Azkaban.
 
 use async_trait::async_trait;
+use dagferry_base::lineage::DEFAULT_HIVE;
 use dagferry_base::{Message, message};
 use dagferry_engine::job_types::Findings;
 use dagferry_flows::Protection::{Code, Open};
 use dagferry_flows::{Diagnostic, ENVIRONMENT, JobTypeSpec, Key, RelativeTo, Text};
-use dagferry_sync::database::{Dialect, EscapedSql, Naming};
+use dagferry_sync::database::{Dialect, EscapedSql, Naming, Syntax};
 
 use super::programs::Programs;
 use super::sql::{self, Expect, Script, Sql};
@@ -19,6 +20,15 @@ pub(super) const TYPE: JobType = JobType {
         ..JobTypeSpec::named("hive")
     },
     plan,
+};
+
+/// What the `hive` program reads. It needs no driver, so a build without one has this too.
+const SCRIPTS: Dialect = Dialect {
+    name: "Hive",
+    identifier_quotes: &[(b'`', b'`')],
+    backslash_escapes: true,
+    syntax: Syntax { server_variables: true, ..Syntax::STANDARD },
+    ..Dialect::STANDARD
 };
 
 const KEYS: &[Key] = &[
@@ -100,8 +110,9 @@ impl Task for HiveProgram<'_> {
             Script::Inline(_, query) => query.clone(),
             Script::File(file) => Text::typed(encoding_rs::UTF_8.decode(&file.read()?).0),
         };
-        let escaped = self.script.escape(&self.job, &text, &Dialect::HIVE)?;
-        let steps = sql::trace(&self.job, &escaped, &Naming::hive("default"), &Dialect::HIVE);
+        let escaped = self.script.escape(&self.job, &text, &SCRIPTS)?;
+        let steps =
+            sql::trace(&self.job, &escaped, &Naming::new(DEFAULT_HIVE, "default"), &SCRIPTS);
         let program = self.programs(Some(escaped).filter(|it| it.sql != text.as_str()))?;
         let outputs = program.run(context).await?;
         lineage::record_script(&self.job, context, steps, &[]);

@@ -81,7 +81,7 @@ fn declared(job: &Job<'_>, text: &str) -> Result<Dataset, Diagnostic> {
         [ref file @ .., name] if !file.is_empty() => Dataset::table(file.join("/"), name),
         _ => {
             let own = sql::database(job).map(|database| database.naming());
-            own.unwrap_or_else(|_| Naming::hive("default")).table(&table.concat())
+            own.unwrap_or_else(|_| Naming::new(DEFAULT_HIVE, "default")).table(&table.concat())
         }
     };
     Ok(table.in_partition(pairs))

@@ -3,9 +3,11 @@ use std::sync::Arc;
 
 use arrow_schema::Schema;
 use async_trait::async_trait;
+use dagferry_base::lineage::DEFAULT_HIVE;
 use dagferry_sql::blocking::Blocking;
 use dagferry_sql::{
-    Answer, Connection, Dialect, Interrupter, Login, Naming, Purpose, ReadOptions, Server, Sink,
+    Answer, Connection, Dialect, Interrupter, Login, Naming, Paging, Purpose, ReadOptions, Server,
+    Sink, Syntax,
 };
 use dagferry_sync_core::Result;
 
@@ -13,7 +15,14 @@ use super::client::{Canceller, Client};
 use super::discovery::endpoints;
 use super::url::HiveUrl;
 
-pub(super) const HIVE: Dialect = Dialect::HIVE;
+pub(super) const HIVE: Dialect = Dialect {
+    name: "Hive",
+    identifier_quotes: &[(b'`', b'`')],
+    backslash_escapes: true,
+    syntax: Syntax { server_variables: true, ..Syntax::STANDARD },
+    paging: Paging::None,
+    ..Dialect::STANDARD
+};
 
 pub(crate) fn locate(url: &str, login: &Login) -> Result<Box<dyn Server>> {
     Ok(Box::new(HiveServer(Arc::new(HiveUrl::parse(url, login)?))))
@@ -30,7 +39,7 @@ impl fmt::Display for HiveServer {
 #[async_trait]
 impl Server for HiveServer {
     fn naming(&self) -> Naming {
-        Naming::hive(&self.0.database)
+        Naming::new(DEFAULT_HIVE, &self.0.database)
     }
 
     fn dialect(&self) -> &'static Dialect {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use dagferry_base::{ToMessage, message};
-use dagferry_sql::{Dialect, EscapedSql};
+use dagferry_sql::{Dialect, EscapedSql, Syntax};
 use dagferry_sync_core::{Context, Error, ErrorKind, Param, Result};
 use reqwest::Method;
 use reqwest::header::LOCATION;
@@ -13,12 +13,20 @@ use serde::Deserialize;
 use crate::client::bad_answer;
 use crate::table::Table;
 
+pub(crate) const MAXCOMPUTE: Dialect = Dialect {
+    name: "MaxCompute",
+    identifier_quotes: &[(b'`', b'`')],
+    backslash_escapes: true,
+    syntax: Syntax { server_variables: true, ..Syntax::STANDARD },
+    ..Dialect::STANDARD
+};
+
 const XML: &str = "application/xml";
 const TERMINATE: &str = "<Instance><Status>Terminated</Status></Instance>";
 
 /// The entries of `preSql` or `postSql`.
 pub(crate) fn statements(param: &Param<'_>) -> Vec<EscapedSql> {
-    param.items().iter().filter_map(|item| Dialect::HIVE.escape_param(item)).collect()
+    param.items().iter().filter_map(|item| MAXCOMPUTE.escape_param(item)).collect()
 }
 
 /// Pauses between questions about work that the server does in the background.

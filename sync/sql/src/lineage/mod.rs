@@ -5,7 +5,7 @@ mod statement;
 #[cfg(test)]
 mod tests;
 
-use dagferry_base::lineage::{DEFAULT_HIVE, Dataset, Lineage};
+use dagferry_base::lineage::{Dataset, Lineage};
 
 use crate::{Database, Dialect};
 
@@ -32,10 +32,6 @@ impl Naming {
         let mut hosts: Vec<_> = hosts.split(',').map(str::to_lowercase).collect();
         hosts.sort();
         Self::new(format!("{scheme}://{}", hosts.join(",")), database)
-    }
-
-    pub fn hive(database: &str) -> Self {
-        Self::new(DEFAULT_HIVE, database)
     }
 
     /// For a database whose tables lie in schemas.

@@ -1,8 +1,8 @@
-use dagferry_base::lineage::{Dataset, Lineage};
+use dagferry_base::lineage::{DEFAULT_HIVE, Dataset, Lineage};
 
 use super::Naming;
 use crate::Dialect;
-use crate::sql::samples::{MYSQL, POSTGRES};
+use crate::sql::samples::{HIVE, MYSQL, POSTGRES};
 
 /// A line for each statement that uses a table: `reads > loads ~changes ?`.
 fn traced(script: &str, dialect: &Dialect, naming: &Naming) -> Vec<String> {
@@ -39,7 +39,7 @@ fn a_hive_script() {
         "dw.c >/out",
         "?",
     ];
-    assert_eq!(traced(script, &Dialect::HIVE, &Naming::hive("default")), expected);
+    assert_eq!(traced(script, &HIVE, &Naming::new(DEFAULT_HIVE, "default")), expected);
 }
 
 #[test]
@@ -78,10 +78,10 @@ fn a_job_and_a_script_give_a_table_one_name() {
 
 #[test]
 fn no_statement_is_too_deep() {
-    let naming = Naming::hive("default");
+    let naming = Naming::new(DEFAULT_HIVE, "default");
     let sum = |terms| format!("select 1{} from a", "+1".repeat(terms));
-    assert_eq!(traced(&sum(100_000), &Dialect::HIVE, &naming), ["default.a"]);
-    assert_eq!(traced(&sum(200_000), &Dialect::HIVE, &naming), ["?"]);
+    assert_eq!(traced(&sum(100_000), &HIVE, &naming), ["default.a"]);
+    assert_eq!(traced(&sum(200_000), &HIVE, &naming), ["?"]);
     let nested = format!("select {}1{}", "(".repeat(5000), ")".repeat(5000));
-    assert_eq!(traced(&nested, &Dialect::HIVE, &naming), ["?"]);
+    assert_eq!(traced(&nested, &HIVE, &naming), ["?"]);
 }

@@ -138,16 +138,6 @@ impl Dialect {
         },
     };
 
-    /// HiveQL. It is here because scripts go to the `hive` program even in a build with no Hive driver.
-    pub const HIVE: Self = Self {
-        name: "Hive",
-        identifier_quotes: &[(b'`', b'`')],
-        backslash_escapes: true,
-        syntax: Syntax { server_variables: true, ..Syntax::STANDARD },
-        paging: Paging::None,
-        ..Self::STANDARD
-    };
-
     pub fn identifier(&self, name: &str) -> String {
         let (open, close) = self.identifier_quotes.first().copied().unwrap_or((b'"', b'"'));
         let (open, close) = (char::from(open), char::from(close));
@@ -229,6 +219,13 @@ pub(crate) mod samples {
             ..Syntax::STANDARD
         },
         locks_outlast_ddl: true,
+        ..Dialect::STANDARD
+    };
+    pub(crate) const HIVE: Dialect = Dialect {
+        identifier_quotes: &[(b'`', b'`')],
+        backslash_escapes: true,
+        syntax: Syntax { server_variables: true, ..Syntax::STANDARD },
+        name: "Hive",
         ..Dialect::STANDARD
     };
     pub(crate) const POSTGRES: Dialect = Dialect {

@@ -14,7 +14,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use dagferry_base::lineage::Lineage;
 use dagferry_base::message;
-use dagferry_sql::{Dialect, EscapedSql};
+use dagferry_sql::EscapedSql;
 use dagferry_sync_core::columns::is_star;
 use dagferry_sync_core::{
     Context, Error, Guarantee, Param, Repeat, Result, Source, TargetColumns, WriteTask, Writer,
@@ -30,7 +30,7 @@ use self::values::Rules;
 use crate::client::is_missing_partition;
 use crate::partition::Partition;
 use crate::reader::Download;
-use crate::sql;
+use crate::sql::{self, MAXCOMPUTE};
 use crate::table::Table;
 
 struct OdpsWriter {
@@ -101,7 +101,7 @@ fn only_creates(script: &EscapedSql) -> bool {
             r"(?i)^\s*(set|(create\s+table|alter\s+table\s+\S+\s+add)\s+if\s+not\s+exists)\b";
         Regex::new(pattern).expect("the pattern is valid")
     });
-    Dialect::HIVE.statements(&script.sql).into_iter().all(|statement| HARMLESS.is_match(statement))
+    MAXCOMPUTE.statements(&script.sql).into_iter().all(|statement| HARMLESS.is_match(statement))
 }
 
 impl OdpsWriter {

@@ -6,7 +6,6 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
 
 use dagferry_base::message;
-use dagferry_sql::Dialect;
 use dagferry_sync_core::pipeline::lock;
 use dagferry_sync_core::{Context, Error, ErrorKind, Result};
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -18,6 +17,7 @@ use tokio::sync::OnceCell;
 use super::stage::{Block, Blocks};
 use crate::client::{Request, is_missing_partition};
 use crate::partition::Partition;
+use crate::sql::MAXCOMPUTE;
 use crate::table::Table;
 
 /// Both are MaxCompute's limits.
@@ -143,7 +143,7 @@ impl Uploads {
     }
 
     async fn add_partition(&self, partition: &Partition, job: &Context) -> Result<()> {
-        let (Table { project, name, backoff, .. }, dialect) = (&*self.table, &Dialect::HIVE);
+        let (Table { project, name, backoff, .. }, dialect) = (&*self.table, &MAXCOMPUTE);
         let levels = (partition.0.iter())
             .map(|(key, value)| format!("{}={}", dialect.identifier(key), dialect.literal(value)));
         let levels = Vec::from_iter(levels).join(", ");
