@@ -265,3 +265,25 @@ fn names_pair_up_whatever_their_case_and_underscores() {
     assert_eq!(target.sql("SELECT idCard, cityName FROM t"), "1101\tbj");
     verify(&job, &[]).exits(0);
 }
+
+#[test]
+fn a_value_is_not_taken_for_that_of_another_column() {
+    let columns: String = (0..90).map(|at| format!(", c{at} INT")).collect();
+    let create = format!("CREATE TABLE t (id INT PRIMARY KEY{columns});");
+    let fill = "INSERT INTO t (id, c0, c1, c39, c89) VALUES (1, 1, NULL, 1, 1), (2, 1, 23, 1, 1),
+        (3, 1, 1, 1, 1), (4, 1, 1, 1, 0), (5, 1, 1, 1, 1)";
+    for (from, to) in [(Kind::MySql, Kind::PostgreSql), (Kind::PostgreSql, Kind::MariaDb)] {
+        let source = Database::with(from, &format!("{create} {fill}"));
+        let target = Database::with(to, &create);
+        let job = plain(&source, &target);
+        job.sync();
+        target.sql(
+            "UPDATE t SET c0 = NULL, c1 = 1 WHERE id = 1; UPDATE t SET c0 = 12, c1 = 3 WHERE id = 2;
+             UPDATE t SET c39 = NULL, c40 = 1 WHERE id = 3; UPDATE t SET c89 = NULL WHERE id = 4",
+        );
+        verify(&job, &["--repair"])
+            .exits(0)
+            .reports("sync-compared $missing=0 $extra=0 $different=4");
+        assert_eq!(rows(&target), rows(&source));
+    }
+}

@@ -12,6 +12,12 @@ pub trait ValuePrinter: Sync {
     /// an instant and is printed in UTC, without an offset.
     fn print(&self, column: &str, kind: &ValueKind, in_utc: bool) -> String;
 
+    /// SQL that gives some results of [`Self::print`] as one text, with `|` between them and nothing
+    /// for a NULL. One column costs a server far less than many. With this, `print` need not cast.
+    fn join(&self, _printed: &[String]) -> Option<String> {
+        None
+    }
+
     /// Whether a load turns an instant of this source into the wall-clock time that the session shows.
     fn converts_instants_by_session(&self) -> bool {
         false

@@ -2,7 +2,7 @@
 //! and then what its own server prints of it.
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, RecordBatch};
+use arrow_array::{Array, ArrayRef, BinaryArray, RecordBatch};
 use arrow_schema::Field;
 use dagferry_base::{ToMessage, message};
 use dagferry_shards::KeyedTable;
@@ -14,7 +14,7 @@ use dagferry_sync_core::{Error, Result, Side};
 use super::pairing::pair;
 use super::queries::Queries;
 use super::respelling::undo;
-use super::server_text::Rule;
+use super::server_text::{Rule, TEXTS};
 
 /// In place of a cell's length.
 const NULL: u32 = u32::MAX;
@@ -26,11 +26,12 @@ pub(super) struct Fingerprinter {
     columns: Vec<(TableColumn, Normalization)>,
     /// Their positions in the target's rows.
     positions: Vec<usize>,
-    /// Among `columns`.
+    /// Among `columns`, as is the next.
     key: Vec<usize>,
+    by_value: Vec<usize>,
     by_name: bool,
     /// For the texts that end each row.
-    rules: Vec<(usize, Rule)>,
+    rules: Vec<Rule>,
     /// The job's, by which the writer converts.
     formats: Formats,
 }
@@ -62,7 +63,7 @@ impl Fingerprinter {
             };
             (column, respelling)
         };
-        let Queries { compared, by_name, rules, .. } = queries;
+        let Queries { compared, by_value, by_name, rules, .. } = queries;
         Ok(Self {
             columns: compared.iter().map(with_respelling).collect(),
             key: (0..compared.len())
@@ -70,7 +71,8 @@ impl Fingerprinter {
                 .collect(),
             positions: compared.clone(),
             by_name: *by_name,
-            rules: rules.clone(),
+            by_value: by_value.clone(),
+            rules: rules.iter().map(|&(_, rule)| rule).collect(),
             formats: formats.clone(),
         })
     }
@@ -90,6 +92,7 @@ impl Fingerprinter {
             columns: fields.iter().map(column).collect(),
             positions: (0..fields.len()).collect(),
             key,
+            by_value: (0..fields.len()).collect(),
             by_name: false,
             rules: Vec::new(),
             formats: formats.clone(),
@@ -97,11 +100,13 @@ impl Fingerprinter {
     }
 
     pub(super) fn without_texts(&self, batch: &RecordBatch) -> Result<RecordBatch> {
-        let width = batch.num_columns().saturating_sub(self.rules.len());
+        let fields = batch.schema_ref().fields().iter().rev().take(self.rules.len());
+        let width =
+            batch.num_columns() - fields.take_while(|it| it.name().starts_with(TEXTS)).count();
         Ok(batch.project(&(0..width).collect::<Vec<_>>())?)
     }
 
-    /// Calls `each` for every row of one side's query, in order.
+    /// Calls `each` for every row of one side's query, whole or brief, in order.
     pub(super) fn take(
         &self,
         batch: &RecordBatch,
@@ -110,6 +115,9 @@ impl Fingerprinter {
     ) -> Result<()> {
         let values = self.without_texts(batch)?;
         let texts = &batch.columns()[values.num_columns()..];
+        if values.num_columns() == self.by_value.len() && self.by_value.len() < self.columns.len() {
+            return self.print(&values, texts, each);
+        }
         if side != Side::Reader {
             if self.positions.iter().any(|&position| position >= values.num_columns()) {
                 return Err(Error::fatal(message!(
@@ -117,79 +125,80 @@ impl Fingerprinter {
                     count = values.num_columns()
                 )));
             }
-            return self.print(&values.project(&self.positions)?, texts, each);
+            return self.print(&self.compared_values(&values, &self.positions)?, texts, each);
         }
         let read: Vec<_> =
             values.schema_ref().fields().iter().map(|it| it.name().clone()).collect();
         let written: Vec<_> = self.columns.iter().map(|(column, _)| column.name.clone()).collect();
-        self.print(&values.project(&pair(&read, &written, self.by_name)?)?, texts, each)
+        let positions = pair(&read, &written, self.by_name)?;
+        self.print(&self.compared_values(&values, &positions)?, texts, each)
+    }
+
+    /// `positions` says where each of the compared columns is.
+    fn compared_values(&self, rows: &RecordBatch, positions: &[usize]) -> Result<RecordBatch> {
+        Ok(rows.project(&self.by_value.iter().map(|&at| positions[at]).collect::<Vec<_>>())?)
     }
 
     /// The key of a row that has the target's columns, and no texts.
     pub(super) fn key_of(&self, row: &RecordBatch) -> Result<Vec<u8>> {
         let mut key = Vec::new();
-        self.print(&row.project(&self.positions)?, &[], |print| {
+        self.print(&self.compared_values(row, &self.positions)?, &[], |print| {
             key.clone_from(&print.key);
             Ok(())
         })?;
         Ok(key)
     }
 
+    /// `batch` has the columns that are compared by value.
     fn print(
         &self,
         batch: &RecordBatch,
         texts: &[ArrayRef],
         mut each: impl FnMut(&Fingerprint) -> Result<()>,
     ) -> Result<()> {
-        let texts: Vec<_> = texts.iter().map(|it| it.as_string_opt::<i32>()).collect();
-        // Through a subquery, only the text tells the two instants of a repeated hour apart.
-        let mut is_by_text = vec![false; self.columns.len()];
-        for &(position, rule) in &self.rules {
-            is_by_text[position] = matches!(rule, Rule::Instant(_));
-        }
+        let texts: Vec<_> = texts.iter().map(as_bytes).collect::<Result<_>>()?;
         let formats =
             Formats { booleans: Booleans::Digits, binary: Bytes::Raw, ..canonical_formats() };
-        let pairs = || self.columns.iter().zip(batch.columns());
-        let stored: Vec<_> = pairs().map(|((it, _), given)| self.store(it, given)).collect();
-        let columns =
-            pairs().zip(&stored).map(|(((_, respelling), given), (array, is_rejected))| {
-                let cells = [array, given].map(|it| TextFormatter::new(it.as_ref(), &formats));
-                (cells, is_rejected, *respelling)
-            });
+        let pairs = || self.by_value.iter().zip(batch.columns());
+        let stored: Vec<_> =
+            pairs().map(|(&at, given)| self.store(&self.columns[at].0, given)).collect();
+        let columns = pairs().zip(&stored).map(|((at, given), (array, is_rejected))| {
+            let cells = [array, given].map(|it| TextFormatter::new(it.as_ref(), &formats));
+            (cells, is_rejected, self.columns[*at].1, self.key.contains(at))
+        });
         let columns: Vec<_> = columns.collect();
 
-        let (mut print, mut text) = (Fingerprint::default(), Vec::new());
+        let mut print = Fingerprint::default();
         for row in 0..batch.num_rows() {
             print.key.clear();
             print.row.clear();
-            for (position, ([stored, given], is_rejected, respelling)) in columns.iter().enumerate()
-            {
+            for ([stored, given], is_rejected, respelling, is_key) in &columns {
                 let start = print.row.len();
-                text.clear();
                 let cells = if is_rejected[row] { given } else { stored };
-                if cells.is_null(row) {
-                    print.row.extend(NULL.to_le_bytes());
-                } else {
-                    text.extend_from_slice(if is_rejected[row] { REJECTED } else { b"" });
-                    cells
-                        .write(row, &mut text)
-                        .map_err(|error| Error::fatal(error.to_message()))?;
-                    let text = undo(*respelling, &text);
-                    print.row.extend((text.len() as u32).to_le_bytes());
-                    print.row.extend_from_slice(&text);
+                print.row.extend(NULL.to_le_bytes());
+                if !cells.is_null(row) {
+                    let text = print.row.len();
+                    if is_rejected[row] {
+                        print.row.extend_from_slice(REJECTED);
+                    }
+                    let written = cells.write(row, &mut print.row);
+                    written.map_err(|error| Error::fatal(error.to_message()))?;
+                    undo(*respelling, &mut print.row, text);
+                    let length = (print.row.len() - text) as u32;
+                    print.row[start..text].copy_from_slice(&length.to_le_bytes());
                 }
-                if self.key.contains(&position) {
+                if *is_key {
                     print.key.extend_from_slice(&print.row[start..]);
-                } else if is_by_text[position] {
-                    print.row.truncate(start);
                 }
             }
-            for ((_, rule), texts) in self.rules.iter().zip(&texts) {
-                let start = print.row.len();
-                if let Some(texts) = texts.filter(|texts| texts.is_valid(row)) {
-                    rule.normalize(texts.value(row), &mut print.row);
+            let mut rules = self.rules.iter();
+            for texts in &texts {
+                let joined = if texts.is_valid(row) { texts.value(row) } else { b"" };
+                for (text, rule) in joined.split(|&byte| byte == b'|').zip(&mut rules) {
+                    let start = print.row.len();
+                    rule.normalize(text, &mut print.row);
+                    print.row.extend(((print.row.len() - start) as u32).to_le_bytes());
                 }
-                print.row.extend(((print.row.len() - start) as u32).to_le_bytes());
             }
             each(&print)?;
         }
@@ -222,4 +231,11 @@ impl Fingerprinter {
         });
         parts.collect::<Vec<_>>().join(", ")
     }
+}
+
+/// A server may send its texts as bytes.
+fn as_bytes(texts: &ArrayRef) -> Result<BinaryArray> {
+    let bytes = texts.as_string_opt::<i32>().cloned().map(BinaryArray::from);
+    let bytes = bytes.or_else(|| texts.as_binary_opt().cloned());
+    bytes.ok_or_else(|| Error::internal(texts.data_type()))
 }

@@ -11,18 +11,36 @@ use dagferry_sync_core::value::SessionZone;
 use dagferry_sync_core::{Context, Error, ErrorKind, Result};
 
 use super::pairing::pair;
-use super::server_text::{Printed, Rule, described_kind};
+use super::server_text::{Printed, Rule, TEXTS, described_kind};
 use super::{VerifyMode, VerifyRequest};
+
+/// PostgreSQL's functions take 100 arguments.
+const TEXTS_PER_COLUMN: usize = 40;
 
 pub(super) struct Queries {
     /// One for each shard.
-    pub(super) source: Vec<String>,
-    pub(super) target: String,
+    pub(super) source: Vec<Query>,
+    pub(super) target: Query,
     /// The positions of the target's columns that the source fills.
     pub(super) compared: Vec<usize>,
+    /// Those whose values are compared, and not only their texts, by their positions in `compared`.
+    pub(super) by_value: Vec<usize>,
     pub(super) by_name: bool,
     /// One for each text, with its column's position among those that are compared.
     pub(super) rules: Vec<(usize, Rule)>,
+}
+
+pub(super) struct Query {
+    /// With all columns, for a repair.
+    pub(super) whole: String,
+    /// The same, or with just the columns that are compared by value, in their order.
+    pub(super) brief: String,
+}
+
+impl Query {
+    pub(super) fn new(sql: String) -> Self {
+        Self { brief: sql.clone(), whole: sql }
+    }
 }
 
 /// One side of the comparison.
@@ -32,6 +50,8 @@ struct Side {
     database: Database,
     /// For each column that is compared, its position on this side.
     positions: Vec<usize>,
+    /// All names are those of the table's own columns.
+    is_plain: bool,
 }
 
 impl Side {
@@ -44,15 +64,28 @@ impl Side {
         self.database.value_printer().is_some_and(ValuePrinter::folds_names_to_lower_case)
     }
 
-    /// SQL for the texts, each with a comma before it.
+    /// Quoted.
+    fn name(&self, compared: usize) -> String {
+        self.database.dialect().identifier(&self.names[self.positions[compared]])
+    }
+
+    /// SQL for the columns of texts, each with a comma before it.
     fn texts(&self, rules: &[(usize, Rule)]) -> String {
-        let text = |&(compared, rule): &(usize, Rule)| {
-            let (kind, printer) = self.column(compared)?;
-            let name = self.database.dialect().identifier(&self.names[self.positions[compared]]);
-            let sql = printer.print(&name, kind, matches!(rule, Rule::Instant(_)));
-            Some(format!(", {sql} AS dagferry_text_{compared}"))
+        let Some(printer) = self.database.value_printer() else { return String::new() };
+        let print = |&(compared, rule): &(usize, Rule)| {
+            let kind = &self.kinds[self.positions[compared]];
+            printer.print(&self.name(compared), kind, matches!(rule, Rule::Instant(_)))
         };
-        rules.iter().filter_map(text).collect()
+        let printed: Vec<_> = rules.iter().map(print).collect();
+        let join = |some: &[String]| printer.join(some).map_or(some.to_vec(), |sql| vec![sql]);
+        let columns = printed.chunks(TEXTS_PER_COLUMN).flat_map(join).enumerate();
+        columns.map(|(number, sql)| format!(", {sql} AS {TEXTS}{number}")).collect()
+    }
+
+    /// The select list of [`Query::brief`]. `None` if it would leave nothing out.
+    fn brief_columns(&self, by_value: &[usize], texts: &str) -> Option<String> {
+        let names: Vec<_> = by_value.iter().map(|&compared| self.name(compared)).collect();
+        (names.len() < self.positions.len()).then(|| names.join(", ") + texts)
     }
 }
 
@@ -94,20 +127,33 @@ impl Sides<'_> {
             sources.iter().all(|side| rule(side) == Some(first)).then_some((compared, first))
         };
         let mut rules: Vec<_> = (0..written.len()).filter_map(rule).collect();
-        let source = match self.source_queries(&sources, &rules).await {
+        let by_value = |rules: &[(usize, Rule)]| {
+            let is_proved = |at: usize| {
+                let is_proof = |side: &Side| {
+                    let kinds = side.column(at).zip(target.column(at));
+                    kinds.is_some_and(|((from, _), (to, _))| Rule::is_proof(from, to))
+                };
+                rules.iter().any(|&(of, _)| of == at) && sources.iter().all(is_proof)
+            };
+            let is_key = |at: usize| self.table.key.positions.contains(&target.positions[at]);
+            (0..written.len()).filter(|&at| is_key(at) || !is_proved(at)).collect::<Vec<_>>()
+        };
+        let (mut by_value, all) = (by_value(&rules), by_value(&[]));
+        let source = match self.source_queries(&sources, &rules, &by_value).await {
             Err(error) if error.kind() == ErrorKind::Fatal => {
                 self.job.warn(message!("verify-source-cannot-print", error));
-                rules.clear();
-                self.source_queries(&sources, &rules).await?
+                (rules, by_value) = (Vec::new(), all);
+                self.source_queries(&sources, &rules, &by_value).await?
             }
             queries => queries?,
         };
-        let query = self.target_query(request, &target, &sources[0], &target.texts(&rules)).await?;
-        self.target.describe(&query).await.map_err(|error| match error.kind() {
+        let texts = target.texts(&rules);
+        let query = self.target_query(request, &target, &sources[0], (&by_value, &texts)).await?;
+        self.target.describe(&query.whole).await.map_err(|error| match error.kind() {
             ErrorKind::Fatal => unknown_scope(message!("verify-filter-fails", error)),
             _ => error,
         })?;
-        Ok(Queries { source, target: query, compared: target.positions, by_name, rules })
+        Ok(Queries { source, target: query, compared: target.positions, by_value, by_name, rules })
     }
 
     /// Whether a load reads a wall-clock time in the zone in which this column of the target shows
@@ -136,26 +182,34 @@ impl Sides<'_> {
         };
         let positions = (0..names.len()).filter(|at| !is_lacking(at)).collect();
         let kinds = names.iter().map(kind).collect();
-        Ok(Side { names, kinds, database: database.clone(), positions })
+        Ok(Side { names, kinds, database: database.clone(), positions, is_plain: true })
     }
 
     async fn source_queries(
         &mut self,
         sides: &[Side],
         rules: &[(usize, Rule)],
-    ) -> Result<Vec<String>> {
+        by_value: &[usize],
+    ) -> Result<Vec<Query>> {
         if rules.is_empty() {
-            return Ok(self.shards.iter().map(Shard::whole).collect());
+            return Ok(self.shards.iter().map(Shard::whole).map(Query::new).collect());
         }
         let mut queries = Vec::new();
         for (shard, side) in self.shards.iter().zip(sides) {
             let texts = side.texts(rules);
-            let sql = match &shard.query {
+            let mut query = Query::new(match &shard.query {
                 None => shard.select(&format!("{}{texts}", shard.columns), None),
                 Some(query) => format!("SELECT job.*{texts} FROM ({query}\n) job"),
-            };
-            self.sources[shard.entry].describe(&sql).await?;
-            queries.push(sql);
+            });
+            self.sources[shard.entry].describe(&query.whole).await?;
+            // A transformer finds its columns by their positions.
+            if side.is_plain
+                && self.job.transformers().is_empty()
+                && let Some(columns) = side.brief_columns(by_value, &texts)
+            {
+                query.brief = shard.select(&columns, None);
+            }
+            queries.push(query);
         }
         Ok(queries)
     }
@@ -166,13 +220,18 @@ impl Sides<'_> {
         request: &VerifyRequest,
         target: &Side,
         source: &Side,
-        texts: &str,
-    ) -> Result<String> {
+        (by_value, texts): (&[usize], &str),
+    ) -> Result<Query> {
         let (dialect, first, table) =
             (target.database.dialect(), &self.shards[0], &self.table.name);
-        let all = format!("SELECT {}{texts} FROM {table}", dialect.identifiers(&target.names));
+        let all = |filter: Option<&str>| {
+            let select = |list| format!("SELECT {list} FROM {table}{}", where_clause(filter, None));
+            let whole = select(dialect.identifiers(&target.names) + texts);
+            let brief = target.brief_columns(by_value, texts).map_or(whole.clone(), select);
+            Query { whole, brief }
+        };
         if let Some(filter) = &request.target_filter {
-            return Ok(format!("{all}{}", where_clause(Some(filter), None)));
+            return Ok(all(Some(filter)));
         }
         let deletes = request.mode == VerifyMode::Delete;
         if deletes && self.shards.iter().any(|shard| shard.query.is_some()) {
@@ -181,7 +240,7 @@ impl Sides<'_> {
         if self.shards.iter().any(|shard| shard.filter != first.filter) {
             return Err(unknown_scope(message!("verify-filters-differ")));
         }
-        let Some(filter) = &first.filter else { return Ok(all) };
+        let Some(filter) = &first.filter else { return Ok(all(None)) };
         let written: Vec<_> = target.positions.iter().map(|&at| target.names[at].clone()).collect();
         let origins = pair(&source.names, &written, is_star(self.config.columns()))
             .map_err(|_| unknown_scope(message!("verify-columns-not-paired")))?;
@@ -214,12 +273,12 @@ impl Sides<'_> {
         for (&at, &origin) in target.positions.iter().zip(&origins) {
             columns[at] += &format!(" AS {}", alias(&source.names[origin]));
         }
-        Ok(format!(
+        Ok(Query::new(format!(
             "SELECT * FROM (SELECT {}{texts} FROM {table}) AS {}{}",
             columns.join(", "),
             alias(&first.bare_name),
             where_clause(Some(filter), None),
-        ))
+        )))
     }
 }
 
@@ -250,17 +309,18 @@ async fn source_side(
     // In a subquery, MySQL would lose the instants of the hour that a zone repeats.
     let mut zones = shard.schema.fields().iter().filter_map(|it| SessionZone::of(it.data_type()));
     let is_subquery = shard.query.is_some() && zones.all(|zone| zone.is_fixed());
-    let kind = |(at, name): (usize, &String)| {
-        let is_unique = names.iter().filter(|other| other.eq_ignore_ascii_case(name)).count() == 1;
-        match DeclaredColumn::find(&declared, name) {
-            _ if !is_unique || job.transformers().may_change(at) => ValueKind::Other,
-            Some(column) => database.value_printer().map_or(ValueKind::Other, |it| it.kind(column)),
-            None if is_subquery => described_kind(shard.schema.field(at)),
-            None => ValueKind::Other,
-        }
+    let is_unique =
+        |name: &str| names.iter().filter(|it| it.eq_ignore_ascii_case(name)).count() == 1;
+    let kind = |(at, name): (usize, &String)| match DeclaredColumn::find(&declared, name) {
+        _ if !is_unique(name) || job.transformers().may_change(at) => ValueKind::Other,
+        Some(column) => database.value_printer().map_or(ValueKind::Other, |it| it.kind(column)),
+        None if is_subquery => described_kind(shard.schema.field(at)),
+        None => ValueKind::Other,
     };
     let kinds = names.iter().enumerate().map(kind).collect();
-    Ok(Side { names, kinds, database, positions: Vec::new() })
+    let is_plain =
+        names.iter().all(|it| is_unique(it) && DeclaredColumn::find(&declared, it).is_some());
+    Ok(Side { names, kinds, database, positions: Vec::new(), is_plain })
 }
 
 /// For when we cannot tell which of the target's rows are the job's.

@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::hash::{DefaultHasher, Hasher};
+use std::hash::BuildHasher;
 use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 
 use dagferry_base::message;
 use dagferry_sync_core::{Error, Result};
+use foldhash::quality::FixedState;
 
 use super::Mismatch;
 
@@ -15,9 +16,7 @@ pub(super) const RANGES: usize = 1024;
 const CHUNK_BYTES: usize = 8 << 10;
 
 pub(super) fn checksum(bytes: &[u8]) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    hasher.write(bytes);
-    hasher.finish()
+    FixedState::default().hash_one(bytes)
 }
 
 pub(super) struct Ranges {

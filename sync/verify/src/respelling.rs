@@ -1,6 +1,5 @@
 //! Undoes what a server changes in a value without changing its meaning.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use dagferry_sql::Normalization;
@@ -10,27 +9,35 @@ use serde_json::value::RawValue;
 
 const MAX_JSON_DEPTH: u8 = 100;
 
-pub(super) fn undo(respelling: Normalization, text: &[u8]) -> Cow<'_, [u8]> {
-    fn trim(text: &[u8], byte: u8) -> &[u8] {
-        &text[..text.iter().rposition(|&it| it != byte).map_or(0, |last| last + 1)]
-    }
+pub(super) fn trim_end(text: &[u8], byte: u8) -> &[u8] {
+    &text[..text.iter().rposition(|&it| it != byte).map_or(0, |last| last + 1)]
+}
+
+/// For the text that `bytes` has from `start` on.
+#[inline]
+pub(super) fn undo(respelling: Normalization, bytes: &mut Vec<u8>, start: usize) {
+    let text = &mut bytes[start..];
     let changed = match respelling {
-        Normalization::Padding(byte) => return trim(text, byte).into(),
+        Normalization::Padding(byte) => {
+            let length = trim_end(text, byte).len();
+            return bytes.truncate(start + length);
+        }
         Normalization::TrailingZeros
             if text.contains(&b'.') && !text.iter().any(u8::is_ascii_alphabetic) =>
         {
-            return trim(trim(text, b'0'), b'.').into();
+            let length = trim_end(trim_end(text, b'0'), b'.').len();
+            return bytes.truncate(start + length);
         }
-        Normalization::None | Normalization::TrailingZeros => None,
-        Normalization::LetterCase => Some(text.to_ascii_lowercase()),
+        Normalization::None | Normalization::TrailingZeros => return,
+        Normalization::LetterCase => return text.make_ascii_lowercase(),
         Normalization::Rounding(scale) => {
-            parse::float(text).map(|float| format!("{float:.0$}", usize::from(scale)).into_bytes())
+            parse::float(text).map(|float| format!("{float:.0$}", usize::from(scale)))
         }
-        Normalization::Json => {
-            str::from_utf8(text).ok().and_then(|it| normalize_json(it, 0)).map(Into::into)
-        }
+        Normalization::Json => str::from_utf8(text).ok().and_then(|it| normalize_json(it, 0)),
     };
-    changed.map_or(text.into(), Cow::Owned)
+    if let Some(changed) = changed {
+        bytes.splice(start.., changed.into_bytes());
+    }
 }
 
 /// Sorts the keys and drops the white space. Numbers keep all their digits.

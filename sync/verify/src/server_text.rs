@@ -7,6 +7,11 @@ use arrow_schema::{DataType, Field};
 use dagferry_sql::{ValueKind, ValuePrinter};
 use dagferry_sync_core::value;
 
+use super::respelling::trim_end;
+
+/// Begins the names of the columns that hold the texts, and that end each row.
+pub(super) const TEXTS: &str = "dagferry_text_";
+
 /// How the texts of one pair of columns are compared.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Rule {
@@ -65,38 +70,64 @@ impl Rule {
         })
     }
 
+    /// Whether equal texts prove that the two columns have the same value, so that it need not be
+    /// read as well. The text of a float may lack the sign of 0.
+    pub(super) fn is_proof(source: &ValueKind, target: &ValueKind) -> bool {
+        use ValueKind::*;
+        matches!(
+            (source, target),
+            (Exact, Exact)
+                | (Instant(_), Instant(_))
+                | (WallClock(_), WallClock(_))
+                | (Time(_), Time(_))
+        )
+    }
+
     /// Appends one spelling for all texts that mean the same. NULL and a zero date have none.
-    pub(super) fn normalize(self, text: &str, out: &mut Vec<u8>) {
-        match (self, || text.trim().parse::<f64>().map(|float| float + 0.0)) {
-            (Self::Instant(_) | Self::Clock(_), _) if text.starts_with("0000-00-00") => {}
-            (Self::Instant(digits) | Self::Clock(digits), _) => clock(text, digits, out),
-            (Self::Digits, _) => number(text.trim(), out),
-            (Self::Float32, float) if let Ok(float) = float() => {
-                out.extend((float as f32).to_le_bytes())
-            }
-            (Self::Float64, float) if let Ok(float) = float() => out.extend(float.to_le_bytes()),
-            _ => out.extend(text.bytes()),
+    pub(super) fn normalize(self, text: &[u8], out: &mut Vec<u8>) {
+        let float = || Some(str::from_utf8(text.trim_ascii()).ok()?.parse::<f64>().ok()? + 0.0);
+        match self {
+            _ if text.is_empty() => {}
+            Self::Instant(_) | Self::Clock(_) if text.starts_with(b"0000-00-00") => {}
+            Self::Instant(digits) | Self::Clock(digits) => clock(text, digits, out),
+            Self::Digits => number(text.trim_ascii(), out),
+            Self::Float32 if let Some(float) = float() => out.extend((float as f32).to_le_bytes()),
+            Self::Float64 if let Some(float) = float() => out.extend(float.to_le_bytes()),
+            _ => out.extend_from_slice(text),
         }
     }
 }
 
 /// Without the zeros at either end, and without the sign of 0.
-fn number(text: &str, out: &mut Vec<u8>) {
-    let size = text.trim_start_matches('-');
-    let (whole, fraction) = size.split_once('.').unwrap_or((size, ""));
-    let (whole, fraction) = (whole.trim_start_matches('0'), fraction.trim_end_matches('0'));
+fn number(text: &[u8], out: &mut Vec<u8>) {
+    let size = text.strip_prefix(b"-").unwrap_or(text);
+    let (whole, fraction) = split_at_point(size);
+    let whole = &whole[whole.iter().take_while(|&&digit| digit == b'0').count()..];
+    let fraction = trim_end(fraction, b'0');
     if size.len() < text.len() && !(whole.is_empty() && fraction.is_empty()) {
         out.push(b'-');
     }
-    out.extend(whole.bytes().chain([b'.']).chain(fraction.bytes()));
+    push_with_point(whole, fraction, out);
 }
 
 /// A date stands for its midnight. PostgreSQL may put ` BC` at the end.
-fn clock(text: &str, digits: usize, out: &mut Vec<u8>) {
-    let time = text.trim_end_matches(" BC");
-    let (whole, fraction) = time.split_once('.').unwrap_or((time, ""));
-    let fraction = fraction.get(..digits).unwrap_or(fraction).trim_end_matches('0');
-    for part in [whole.trim_end_matches(" 00:00:00"), ".", fraction, &text[time.len()..]] {
-        out.extend(part.bytes());
+fn clock(text: &[u8], digits: usize, out: &mut Vec<u8>) {
+    let time = text.strip_suffix(b" BC").unwrap_or(text);
+    let (whole, fraction) = split_at_point(time);
+    let fraction = trim_end(fraction.get(..digits).unwrap_or(fraction), b'0');
+    push_with_point(whole.strip_suffix(b" 00:00:00").unwrap_or(whole), fraction, out);
+    if time.len() < text.len() {
+        out.push(b'-');
     }
+}
+
+fn split_at_point(text: &[u8]) -> (&[u8], &[u8]) {
+    let point = text.iter().rposition(|&byte| byte == b'.');
+    point.map_or((text, &[]), |at| (&text[..at], &text[at + 1..]))
+}
+
+fn push_with_point(whole: &[u8], fraction: &[u8], out: &mut Vec<u8>) {
+    out.extend_from_slice(whole);
+    out.push(b'.');
+    out.extend(fraction.iter().copied());
 }

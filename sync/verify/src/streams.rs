@@ -14,7 +14,7 @@ use dagferry_sync_core::{
 };
 
 use super::fingerprint::Fingerprinter;
-use super::queries::Queries;
+use super::queries::{Queries, Query};
 use super::ranges::{RANGES, Ranges};
 use super::scan::{Action, Scan};
 use super::{VerifyMode, VerifyRequest};
@@ -147,18 +147,21 @@ async fn sum_table(
     let names = table.names();
     let is_shorter = source.schema.as_ref().is_some_and(|it| it.fields().len() < names.len());
     let list = config.database().dialect().identifiers(&names);
+    // The source may lack the columns that the target computes.
+    let compared: Vec<_> =
+        (0..names.len()).filter(|&at| !(is_shorter && table.is_generated(at))).collect();
     let queries = Queries {
         source: Vec::new(),
-        target: format!("SELECT {list} FROM {name}{}", where_clause(filter, None)),
-        // The source may lack the columns that the target computes.
-        compared: (0..names.len()).filter(|&at| !(is_shorter && table.is_generated(at))).collect(),
+        target: Query::new(format!("SELECT {list} FROM {name}{}", where_clause(filter, None))),
+        by_value: (0..compared.len()).collect(),
+        compared,
         by_name: is_star(config.columns()),
         rules: Vec::new(),
     };
     let fingerprinter = Fingerprinter::new(&table, &queries, job.formats(), &mut session).await?;
     let mut ranges = Ranges::new()?;
     let mut scan = Scan::new(&fingerprinter, channel, Side::Writer, Action::Sum(&mut ranges));
-    scan.read(&queries.target, &ReadOptions::default(), &mut session).await?;
+    scan.read(&queries.target.whole, &ReadOptions::default(), &mut session).await?;
     session.close().await;
     Ok(Target { name, fingerprinter, ranges })
 }

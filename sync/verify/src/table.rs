@@ -70,7 +70,7 @@ impl<'a> TableVerifier<'a> {
     }
 
     pub(super) async fn compare(mut self, mode: VerifyMode, totals: &mut Comparison) -> Result<()> {
-        let (query, job) = (&self.queries.target, self.channel.context());
+        let (query, job) = (&self.queries.target.brief, self.channel.context());
         let summing =
             TargetSum::start(query, self.target, Arc::clone(&self.fingerprinter), job).await?;
         let (mut source, mut written) = (Ranges::new()?, Ranges::new()?);
@@ -78,7 +78,7 @@ impl<'a> TableVerifier<'a> {
         let (options, action) = (self.verifier.shards.tables.options(), Action::Sum(&mut source));
         let mut scan = Scan::new(&self.fingerprinter, self.channel, Side::Reader, action);
         for (shard, query) in self.shards.iter().zip(&self.queries.source) {
-            scan.read(query, options, &mut self.sources[shard.entry]).await?;
+            scan.read(&query.brief, options, &mut self.sources[shard.entry]).await?;
         }
         let (target, session) = summing.finish().await?;
         self.target = session;
@@ -121,7 +121,7 @@ impl<'a> TableVerifier<'a> {
         let (mut target, mut left) = (Ranges::new()?, 0);
         let mut scan =
             Scan::new(&self.fingerprinter, self.channel, Side::Writer, Action::Sum(&mut target));
-        scan.read(&self.queries.target, &ReadOptions::default(), &mut self.target).await?;
+        scan.read(&self.queries.target.brief, &ReadOptions::default(), &mut self.target).await?;
         for range in 0..RANGES {
             for (side, wanted) in [(source, Mismatch::Missing), (written, Mismatch::Different)] {
                 side.compare(&target, range, |kind, _| left += u64::from(kind == wanted))?;
@@ -163,7 +163,7 @@ impl<'a> TableVerifier<'a> {
         if !extra.is_empty() {
             let action = Action::Remove(Change { keys: extra, upsert, connection });
             let mut scan = Scan::new(fingerprinter, channel, Side::Writer, action);
-            scan.read(&queries.target, &ReadOptions::default(), target).await?;
+            scan.read(&queries.target.whole, &ReadOptions::default(), target).await?;
             deleted = scan.changed;
         }
         let (options, refused_before) = (verifier.shards.tables.options(), channel.refused_rows());
@@ -175,7 +175,7 @@ impl<'a> TableVerifier<'a> {
                 is_alone,
             };
             let mut scan = Scan::new(fingerprinter, channel, Side::Reader, action);
-            scan.read(query, options, &mut sources[shard.entry]).await?;
+            scan.read(&query.whole, options, &mut sources[shard.entry]).await?;
             repaired += scan.changed;
         }
         repaired -= channel.refused_rows() - refused_before;

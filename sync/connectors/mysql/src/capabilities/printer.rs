@@ -25,15 +25,20 @@ impl ValuePrinter for Capabilities {
     }
 
     fn print(&self, column: &str, kind: &ValueKind, in_utc: bool) -> String {
-        let value = match kind {
-            ValueKind::Exact | ValueKind::Bits => format!("{column} + 0"),
+        match kind {
+            ValueKind::Bits => format!("{column} + 0"),
             ValueKind::Float32 | ValueKind::Float64 => format!("{column} + 0e0"),
+            ValueKind::Text => format!("CAST({column} AS CHAR)"),
             _ if in_utc => format!(
                 "TIMESTAMP '1970-01-01 00:00:00' + INTERVAL NULLIF(UNIX_TIMESTAMP({column}), 0) SECOND"
             ),
             _ => column.to_owned(),
-        };
-        format!("CAST({value} AS CHAR)")
+        }
+    }
+
+    /// Unlike `CONCAT`, this skips a NULL. As bytes, the text is not converted on its way.
+    fn join(&self, printed: &[String]) -> Option<String> {
+        Some(format!("CONCAT_WS(_binary'', {})", printed.join(", '|', ")))
     }
 
     fn converts_instants_by_session(&self) -> bool {

@@ -26,13 +26,16 @@ impl ValuePrinter for Capabilities {
     }
 
     fn print(&self, column: &str, kind: &ValueKind, in_utc: bool) -> String {
-        let value = match kind {
+        match kind {
             ValueKind::Bits => format!("{column}::int"),
             ValueKind::Float32 => format!("{column}::float8"),
             _ if in_utc => format!("{column} AT TIME ZONE 'UTC'"),
             _ => column.to_owned(),
-        };
-        format!("({value})::text")
+        }
+    }
+
+    fn join(&self, printed: &[String]) -> Option<String> {
+        Some(format!("concat({})", printed.join(", '|', ")))
     }
 
     fn respelling(&self, column: &DeclaredColumn) -> Normalization {
