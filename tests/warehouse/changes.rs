@@ -75,4 +75,36 @@ fn a_cursor_job_appends_to_the_partition_of_each_run(engine: Engine) {
     assert_eq!(rows, ["1\tNULL\ta", "2\tx\ta", "3\ty\tb"]);
 }
 
-on_both_engines!(a_cursor_job_appends_to_the_partition_of_each_run);
+fn types_are_widened_where_old_files_stay_readable(engine: Engine) {
+    let source = Database::with(
+        Kind::MariaDb,
+        "CREATE TABLE t (id INT PRIMARY KEY, n INT, d DECIMAL(4,1)); INSERT INTO t VALUES (1, 1, 1.5)",
+    );
+    let hadoop = Hadoop::with(engine);
+    hadoop.hive(
+        "CREATE TABLE t (id int, n int, d decimal(4,1)) PARTITIONED BY (dt string) STORED AS ORC",
+    );
+    let run = |day: &str| {
+        let reader = source.reader("t", json!({"incremental": {"log": "binlog", "as": "changes"}}));
+        let writer = json!({"partition": {"dt": day}, "schemaChanges": "evolve"});
+        hadoop.sync(reader, hadoop.hive_writer("t", writer))
+    };
+    run("a").exits(0);
+    source.sql(
+        "ALTER TABLE t MODIFY n BIGINT, MODIFY d DECIMAL(9,3); INSERT INTO t VALUES (2, 9000000000, 12345.678)",
+    );
+    if engine == Engine::Spark {
+        run("a").exits(1).reports("hive-cannot-widen").says("CHANGE COLUMN `n` `n` bigint");
+        return;
+    }
+    run("b").exits(0);
+    source.sql("INSERT INTO t VALUES (3, -9000000000, 0.001)");
+    run("a").exits(0);
+    let rows = sorted(&hadoop.hive("SELECT id, n, CAST(d * 1000 AS int), dt FROM t"));
+    assert_eq!(rows, ["1\t1\t1500\ta", "2\t9000000000\t12345678\tb", "3\t-9000000000\t1\ta"]);
+}
+
+on_both_engines!(
+    a_cursor_job_appends_to_the_partition_of_each_run,
+    types_are_widened_where_old_files_stay_readable,
+);

@@ -40,7 +40,9 @@ pub(super) fn tables_of(
     model.template.clone_from(&writer.template);
     let may_evolve =
         ["schemaChanges", "addColumns"].iter().all(|key| !parameter.get(key).is_present());
-    model.adds_columns |= may_evolve && model.creation.is_some();
+    if may_evolve && model.creation.is_some() {
+        (model.adds_columns, model.widens_columns) = (true, true);
+    }
     Some(Arc::new(HiveTables { model, mappings: Mutex::default() }))
 }
 
@@ -84,7 +86,7 @@ impl FolderTables for HiveTables {
 
     async fn prepare(&self, table: &str, columns: &Schema, job: &Context) -> Result<()> {
         let (writer, mut hive) = self.connect(table, &self.any_partition(), job).await?;
-        let fitted = writer.fit_table(&mut hive, &writer.source_columns(Some(columns))?, job).await;
+        let fitted = writer.fit_table(&mut hive, Some(columns), job).await;
         hive.close().await;
         let (_, mapping) = fitted.map_err(|error| error.at(message!("hive-in-table", table)))?;
         lock(&self.mappings).insert(table.to_owned(), mapping);

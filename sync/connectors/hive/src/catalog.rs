@@ -1,7 +1,7 @@
 //! What `hivewriter` asks of the server and changes there, on Hive's engine or on Spark's.
 
 use dagferry_base::message;
-use dagferry_columnar::{HiveColumn, TableDefinition, TableName, identifier, literal};
+use dagferry_columnar::{HiveColumn, StoredAs, TableDefinition, TableName, identifier, literal};
 use dagferry_sql::{Database, Purpose, Session};
 use dagferry_sync_core::value::{Calendar, TimestampDialect, Zone};
 use dagferry_sync_core::{Context, Error, ErrorKind, Result};
@@ -77,6 +77,43 @@ impl Catalog {
             added?;
         }
         Ok(table)
+    }
+
+    /// Gives the table as it is afterwards. Its old files stay, so the server must convert their values.
+    pub(super) async fn widen_columns(
+        &mut self,
+        columns: &[HiveColumn],
+        table: Description,
+        job: &Context,
+    ) -> Result<Description> {
+        if columns.is_empty() {
+            return Ok(table);
+        }
+        let change = |HiveColumn { name, kind }: &HiveColumn| {
+            format!(
+                "ALTER TABLE {} CHANGE COLUMN {name} {name} {kind}",
+                self.table,
+                name = identifier(name)
+            )
+        };
+        let statements: Vec<_> = columns.iter().map(change).collect();
+        let can_widen = match table.stored_as()? {
+            _ if table.from_spark => false,
+            StoredAs::Text => true,
+            StoredAs::Orc => self.major_version().await? >= 2,
+            StoredAs::Parquet => false,
+        };
+        if !can_widen {
+            return Err(Error::permanent(message!(
+                "hive-cannot-widen",
+                statement = statements.join("; ")
+            )));
+        }
+        for statement in statements {
+            job.info(message!("hive-widening-column", statement));
+            self.run(&statement).await?;
+        }
+        self.describe(&Partition::default()).await
     }
 
     pub(super) async fn has_table(&mut self) -> Result<bool> {

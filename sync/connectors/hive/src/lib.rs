@@ -14,6 +14,7 @@ mod pending;
 mod read_back;
 mod text_limits;
 mod url;
+mod widening;
 mod writer;
 
 #[cfg(feature = "fuzzing")]

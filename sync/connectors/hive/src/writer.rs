@@ -23,6 +23,7 @@ use super::partition::Partition;
 use super::pending::PendingPartitions;
 use super::read_back;
 use super::text_limits::TextLimit;
+use super::widening::too_narrow;
 
 /// They stand for a shard in the name of an incremental job's table.
 const PLACEHOLDERS: [&str; 2] = ["@table", "@suffix"];
@@ -37,6 +38,7 @@ pub(super) struct HiveWriter {
     names: Vec<String>,
     pub(super) creation: Option<CreateOptions>,
     pub(super) adds_columns: bool,
+    pub(super) widens_columns: bool,
     pub(super) files: FileOptions,
     load: Option<Load>,
 }
@@ -110,6 +112,7 @@ pub(super) fn configure(parameter: &Param) -> Option<Box<dyn Writer>> {
         names,
         creation,
         adds_columns,
+        widens_columns: evolves == Some(true),
         files,
         load: None,
     }))
@@ -126,6 +129,7 @@ impl HiveWriter {
             names: self.names.clone(),
             creation: self.creation.clone(),
             adds_columns: self.adds_columns,
+            widens_columns: self.widens_columns,
             files: self.files.clone(),
             load: None,
         }
@@ -142,7 +146,7 @@ impl HiveWriter {
         Catalog::connect(&self.database, &self.table, job, cancel).await
     }
 
-    pub(super) fn source_columns(&self, schema: Option<&Schema>) -> Result<Vec<HiveColumn>> {
+    fn source_columns(&self, schema: Option<&Schema>) -> Result<Vec<HiveColumn>> {
         let column = |name: &str, data_type| HiveColumn {
             name: name.trim_matches('`').to_lowercase(),
             kind: HiveType::holding(data_type),
@@ -161,14 +165,14 @@ impl HiveWriter {
         }
     }
 
-    /// Creates the table or adds columns to it, if the job asks for that.
+    /// Creates the table or changes its columns, if the job asks for that.
     pub(super) async fn fit_table(
         &self,
         hive: &mut Catalog,
-        source: &[HiveColumn],
+        schema: Option<&Schema>,
         job: &Context,
     ) -> Result<(Description, Arc<ColumnMapping>)> {
-        let name = &self.table;
+        let (name, source) = (&self.table, &self.source_columns(schema)?);
         if let Some(CreateOptions { stored_as, location }) = &self.creation {
             let definition = TableDefinition {
                 name: name.clone(),
@@ -186,14 +190,22 @@ impl HiveWriter {
         if self.adds_columns {
             table = hive.add_missing_columns(source, table, job).await?;
         }
+        if let Some(schema) = schema.filter(|_| self.widens_columns) {
+            table = hive.widen_columns(&too_narrow(source, schema, &table), table, job).await?;
+        }
         let columns = writable_columns(&table)?;
         let mapping = Arc::new(ColumnMapping::new(source, &columns, &table, name, job)?);
         self.partition_of(&table)?;
         Ok((table, mapping))
     }
 
-    async fn plan(&self, hive: &mut Catalog, source: &[HiveColumn], job: &Context) -> Result<Load> {
-        let (table, mapping) = self.fit_table(hive, source, job).await?;
+    async fn plan(
+        &self,
+        hive: &mut Catalog,
+        schema: Option<&Schema>,
+        job: &Context,
+    ) -> Result<Load> {
+        let (table, mapping) = self.fit_table(hive, schema, job).await?;
         let pending = self.files.pending_partitions(&table.location())?;
         if let Err(error) = pending.register(hive, &table, job).await {
             job.warn(message!("hive-cannot-register-earlier", error));
@@ -333,9 +345,8 @@ impl Writer for HiveWriter {
     }
 
     async fn prepare(&mut self, source: &Source, job: &Context) -> Result<()> {
-        let columns = self.source_columns(source.schema.as_deref())?;
         let mut hive = self.connect(job, job.cancellation()).await?;
-        let load = self.plan(&mut hive, &columns, job).await;
+        let load = self.plan(&mut hive, source.schema.as_deref(), job).await;
         hive.close().await;
         let load = load.map_err(|error| error.at(message!("hive-in-table", table = self.table)))?;
         self.load.insert(load).folder.prepare(source, job).await

@@ -11,6 +11,7 @@ use arrow_schema::Schema;
 use async_trait::async_trait;
 use dagferry_files::{Destination, FolderTables, FolderWriter, Operation, join};
 use dagferry_shards::{IsOwn, KeyedTable, Shard, in_table};
+use dagferry_sql::catalog::Capacity;
 use dagferry_sync_core::{Context, Error, ErrorKind, Result, Source, WriteTask, Writer};
 use jiff::civil::Date;
 use tokio::task::block_in_place;
@@ -194,7 +195,10 @@ impl Target for PartitionedTarget {
     ) -> Result<Option<Arc<KeyedTable>>> {
         let name = shard.target_name(&self.tables.name())?;
         if !self.known.get(&name).is_some_and(|table| table.is_prepared) {
-            let own = shard.stored_columns(channel).into_iter().map(|column| column.field);
+            let own = shard.stored_columns(channel).into_iter().map(|it| match it.declared {
+                Some(declared) => Capacity::declare(it.field, &declared.sql_type),
+                None => it.field,
+            });
             let columns = own.chain(stamp::fields().into_iter().filter(|_| self.has_stamps));
             let columns = Schema::new(columns.collect::<Vec<_>>());
             self.tables.prepare(&name, &columns, &self.job).await?;

@@ -1,5 +1,9 @@
 //! Which values a declared type can hold, so that types of different databases can be compared.
 
+use arrow_schema::Field;
+
+/// The key in a field's metadata.
+const DECLARED_TYPE: &str = "dagferry.declared_type";
 /// The digits of a `numeric` that declares none.
 const ANY_DIGITS: usize = 1000;
 
@@ -75,6 +79,16 @@ impl Capacity {
             "timestamp" => time(0, true),
             _ => Self::Other(text),
         }
+    }
+
+    /// Notes the source's type, which Arrow's does not tell, for [`Self::declared_for`].
+    pub fn declare(mut field: Field, sql_type: &str) -> Field {
+        field.metadata_mut().insert(DECLARED_TYPE.to_owned(), sql_type.to_owned());
+        field
+    }
+
+    pub fn declared_for(field: &Field) -> Option<Self> {
+        field.metadata().get(DECLARED_TYPE).map(|sql_type| Self::of(sql_type))
     }
 
     /// The digits before and after the point, for an exact number.
