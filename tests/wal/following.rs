@@ -170,3 +170,26 @@ fn new_keys_are_copied_in_bulk_even_beside_another_writer() {
     target.sql("INSERT INTO t VALUES (2100, 9, 'other')");
     follows(&rows(2000));
 }
+
+#[test]
+fn a_long_stretch_of_log_is_read_by_one_query() {
+    let replica = Replica::new(&format!("{TABLE} {}", insert(1, 40)), TABLE);
+    let Replica { source, job, .. } = &replica;
+    job.sync();
+    let changes = "UPDATE t SET v = v + 1; DELETE FROM t WHERE id = (SELECT min(id) FROM t);
+        SELECT pg_logical_emit_message(false, 'other', repeat('x', 17 << 20));
+        BEGIN; UPDATE t SET id = id + 100, doc = '北京' WHERE id % 2 = 0; COMMIT;";
+    let before = source.sql(&format!("{changes} SELECT pg_current_wal_insert_lsn()"));
+    // It begins before the end of the query, and is committed after it.
+    let open = Transaction::begin(source, &insert(500, 500));
+    job.run().exits(0).reports("wal-reading-in-bulk").never_reports("wal-bulk-read-failed");
+    let before = before.lines().last().unwrap();
+    assert_eq!(replica.slots(&format!("confirmed_flush_lsn >= '{before}'")), "t");
+    open.commit();
+    assert_eq!(replica.follows("", COLUMNS), 1);
+
+    source.sql(&format!("{changes} UPDATE t SET doc = repeat(doc, 150)"));
+    source.sql(&format!("ALTER DATABASE {} SET temp_file_limit = 0", source.name));
+    job.run().exits(0).reports("wal-bulk-read-failed");
+    assert_eq!(replica.follows("", COLUMNS), 0);
+}

@@ -66,6 +66,12 @@ pub trait ChangeLog: Send {
     /// Fails unless the table's changes can be read from a restored position.
     fn check_resumable(&self, table: usize, saved: &ResumeState) -> Result<()>;
 
+    /// Whether this is the table that was followed under another name when `saved` was saved. If
+    /// so, it can go on from there.
+    async fn was_renamed(&mut self, _table: usize, _saved: &ResumeState) -> Result<bool> {
+        Ok(false)
+    }
+
     /// Finds out how the table has changed since a position that passed [`Self::check_resumable`].
     /// `is_altered` says that a [`Change::SchemaChange`] is known to come after that position.
     async fn trace(

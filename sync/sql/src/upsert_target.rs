@@ -111,6 +111,12 @@ pub trait UpsertTarget: Sync {
         Ok(None)
     }
 
+    /// Both names are written as in SQL. `None` if the database cannot, so that a table which the
+    /// source has renamed is copied as a new one.
+    fn rename_table_sql(&self, _old: &str, _new: &str) -> Option<String> {
+        None
+    }
+
     fn binary_literal(&self, hex: &str) -> String {
         format!("x'{hex}'")
     }
@@ -119,6 +125,13 @@ pub trait UpsertTarget: Sync {
     fn number_literal(&self, digits: &str) -> String {
         digits.to_owned()
     }
+}
+
+/// For a database in which a renamed table stays in its schema.
+pub fn rename_within_schema_sql(old: &str, new: &str) -> Option<String> {
+    let [(old_schema, _), (new_schema, name)] =
+        [old, new].map(|table| table.rsplit_once('.').unwrap_or(("", table)));
+    (old_schema == new_schema).then(|| format!("ALTER TABLE {old} RENAME TO {name}"))
 }
 
 /// What a source's schema change does to one column of the target. Names are quoted.

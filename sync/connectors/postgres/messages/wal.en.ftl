@@ -60,3 +60,5 @@ wal-slot-in-use = another connection is reading the replication slot { $slot }
 wal-grant-replication = If access is denied: ALTER ROLE … REPLICATION
 wal-ask-owner = If access is denied, let the owner of the tables run: { $sql }
 wal-waiting-for-transaction = Waiting for transaction { $id } on the source to end, since a first load could miss its rows
+wal-reading-in-bulk = Asking the source for { $megabytes } MB of its log in one query
+wal-bulk-read-failed = The source could not give its log in one query, so it is read by replication, which is slower: { $error }

@@ -60,3 +60,5 @@ wal-slot-in-use = 另一个连接正在读取复制槽 { $slot }
 wal-grant-replication = 如果是权限不足：ALTER ROLE … REPLICATION
 wal-ask-owner = 如果是权限不足，请让这些表的所有者执行：{ $sql }
 wal-waiting-for-transaction = 正在等待源库的事务 { $id } 结束，否则首次全量可能漏掉它的行
+wal-reading-in-bulk = 正在用一次查询向源端请求 { $megabytes } MB 日志
+wal-bulk-read-failed = 源端无法用一次查询给出日志，改用较慢的复制协议读取：{ $error }

@@ -63,7 +63,7 @@ impl Catalog for Capabilities {
     async fn storage(&self, session: &mut Session, table: &str) -> Result<Option<Storage>> {
         let oid = format!("{}::regclass", POSTGRES.literal(table));
         let sql = format!(
-            "{family} SELECT lowest, highest, attnum, a.xmin::text FROM pg_attribute a, \
+            "{family} SELECT lowest, highest, attnum, a.xmin::text, attrelid FROM pg_attribute a, \
              (SELECT min(relfilenode::int8), max(relfilenode::int8) FROM pg_class \
               WHERE oid IN (TABLE family) AND relkind = 'r') AS files (lowest, highest) \
              WHERE attrelid = {oid} AND attnum > 0 AND NOT attisdropped",
@@ -147,7 +147,7 @@ impl Catalog for Capabilities {
             DataType::Float64 => "DOUBLE PRECISION",
             DataType::Date32 => "DATE",
             DataType::Time64(_) => "TIME",
-            DataType::Timestamp(_, None) => "TIMESTAMP",
+            DataType::Timestamp(_, None) => "TIMESTAMP WITHOUT TIME ZONE",
             DataType::Timestamp(_, Some(_)) => "TIMESTAMPTZ",
             DataType::Binary => "BYTEA",
             _ => "TEXT",

@@ -1,5 +1,7 @@
 use async_trait::async_trait;
-use dagferry_sql::upsert_target::{Alteration, JobLock, collate_both_sides};
+use dagferry_sql::upsert_target::{
+    Alteration, JobLock, collate_both_sides, rename_within_schema_sql,
+};
 use dagferry_sql::{Dialect, Session, UpsertTarget};
 use dagferry_sync_core::Result;
 
@@ -36,6 +38,10 @@ impl UpsertTarget for Capabilities {
         alteration: &Alteration,
     ) -> Result<Option<Vec<String>>> {
         Ok(Some(vec![alteration.standard_sql(table, column)]))
+    }
+
+    fn rename_table_sql(&self, old: &str, new: &str) -> Option<String> {
+        rename_within_schema_sql(old, new)
     }
 
     fn exact_text(&self, column: &str) -> String {

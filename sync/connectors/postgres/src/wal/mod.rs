@@ -1,5 +1,7 @@
 //! Logical replication with the built-in `pgoutput`, as a change source.
 
+mod bulk;
+mod connect;
 mod decoder;
 mod pgoutput;
 mod reader;
@@ -26,12 +28,10 @@ use tokio_postgres::types::PgLsn;
 use self::decoder::TableDecoder;
 use self::reader::ChangeReader;
 use self::shape::{Backlog, Description, Shape};
-use self::slot::{Slot, wait_for_writers, with_grant};
-use self::socket::{Socket, unreadable};
-use self::stream::Stream;
+use self::slot::{Slot, wait_for_writers};
+use self::socket::unreadable;
 use self::table::{Table, read_description};
 use crate::POSTGRES;
-use crate::connection::PostgresConnection;
 
 dagferry_base::catalog!("wal");
 
@@ -39,9 +39,6 @@ const FACTS: &str = "SELECT current_setting('wal_level'), pg_is_in_recovery(), \
     current_setting('server_version_num'), current_setting('server_encoding'), \
     scale(0::money::numeric), oid, set_config('bytea_output', 'hex', false) \
     FROM pg_database WHERE datname = current_database()";
-/// The settings that decide how values are printed. The log must print them as a query does.
-const PRINTING: &str = "SELECT name, setting FROM pg_settings WHERE name IN ('client_encoding', \
-    'DateStyle', 'IntervalStyle', 'TimeZone', 'extra_float_digits', 'bytea_output', 'lc_monetary', 'search_path')";
 /// Writes to the log, and flushes it up to there. Only what is flushed is sent.
 const MARK_END: &str = "SELECT pg_logical_emit_message(true, 'dagferry', '') - '0/0', \
     set_config('synchronous_commit', 'local', true)";
@@ -49,7 +46,6 @@ const MARK_END: &str = "SELECT pg_logical_emit_message(true, 'dagferry', '') - '
 const PAGE_BYTES: u64 = 1024;
 /// The first release that logs TRUNCATE.
 const OLDEST_VERSION: i64 = 110_000;
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(60);
 const COMPARE_SHAPES_EVERY: Duration = Duration::from_secs(10);
 
 pub(crate) struct WalSource;
@@ -98,7 +94,7 @@ impl ChangeSource for WalSource {
             decoders: Vec::new(),
             reader: None,
             compared: Instant::now(),
-            altered: None,
+            end: 0,
         }))
     }
 }
@@ -115,9 +111,10 @@ struct Wal {
     tables: Vec<Table>,
     decoders: Vec<TableDecoder>,
     reader: Option<ChangeReader>,
-    /// When the tables were last compared with the catalog, and one that differed.
+    /// When the tables were last compared with the catalog.
     compared: Instant,
-    altered: Option<usize>,
+    /// Where the log ended when that was last asked.
+    end: u64,
 }
 
 /// What a checkpoint stores.
@@ -192,27 +189,17 @@ impl Wal {
         }
     }
 
-    async fn start_replication(&mut self, from: u64) -> Result<Socket> {
-        let printing = self.session.query(PRINTING).await?;
-        let settings: Vec<_> = printing.values(0).zip(printing.values(1)).collect();
-        let session = self.source.connect(self.session.database(), &self.job).await?;
-        let connection = session.into_connection::<PostgresConnection>();
-        let PostgresConnection { config, tls, .. } =
-            *connection.expect("a server's change source is given its own sessions");
-        let name = POSTGRES.identifier(&self.slot.name);
-        let command = format!(
-            "START_REPLICATION SLOT {name} LOGICAL {} (proto_version '1', publication_names {})",
-            format(from),
-            POSTGRES.literal(&name),
-        );
-        let start = async {
-            let mut socket = Socket::open(&config, tls, &settings).await.map_err(with_grant)?;
-            socket.start_copy(&command).await.map(|()| socket)
-        };
-        let start = async {
-            tokio::time::timeout(CONNECT_TIMEOUT, start).await.map_err(|_| stream::stopped())?
-        };
-        self.job.until_cancelled(start).await.map_err(|error| error.at(self.session.database()))
+    /// A table that is no longer as it was described.
+    async fn find_altered(&mut self) -> Result<Option<usize>> {
+        if self.reader.is_none() || self.compared.elapsed() < COMPARE_SHAPES_EVERY {
+            return Ok(None);
+        }
+        let shapes = self.shapes().await?;
+        self.compared = Instant::now();
+        Ok((0..shapes.len()).find(|&table| {
+            self.reader.as_ref().is_some_and(|reader| reader.follows(table))
+                && shapes[table].as_ref() != Some(&self.tables[table].description.shape)
+        }))
     }
 
     async fn unsubscribe(&mut self) {
@@ -274,11 +261,11 @@ impl ChangeLog for Wal {
     }
 
     fn save(&self, table: usize, position: &LogPosition) -> Result<ResumeState> {
-        let Table { description, backlog, .. } = &self.tables[table];
+        let table @ Table { description, backlog, .. } = &self.tables[table];
         let saved = Saved {
             slot: self.slot.name.clone(),
             lsn: format(position.offset),
-            table: description.shape.clone(),
+            table: table.logged_shape().clone(),
             backlog: (position.offset < description.position).then(|| backlog.clone()),
         };
         serde_json::to_value(saved).map_err(Error::internal)
@@ -304,30 +291,48 @@ impl ChangeLog for Wal {
         self.slot.check(if is_replaced { u64::MAX } else { lsn })
     }
 
-    async fn trace(&mut self, table: usize, saved: &ResumeState, _: bool) -> Result<History> {
-        let (saved, table) = (Saved::read(saved)?.0, &mut self.tables[table]);
-        table.backlog = saved.backlog.unwrap_or_else(|| Backlog::since(&saved.table));
-        Ok(table.description.trace(&saved.table, &mut table.backlog))
+    async fn was_renamed(&mut self, table: usize, saved: &ResumeState) -> Result<bool> {
+        let (saved, lsn) = Saved::read(saved)?;
+        Ok(saved.slot == self.slot.name
+            && saved.table.oid == self.tables[table].description.shape.oid
+            && self.slot.check(lsn).is_ok())
     }
 
-    /// The first answer covers commits that are not flushed yet. A follower gets those a moment later.
+    /// The changes of a table that was replaced are read first, so that a list of changes has them.
+    /// They end in a schema change, and only then does the history count as broken.
+    async fn trace(
+        &mut self,
+        table: usize,
+        saved: &ResumeState,
+        is_altered: bool,
+    ) -> Result<History> {
+        let ((saved, lsn), table) = (Saved::read(saved)?, &mut self.tables[table]);
+        table.backlog = saved.backlog.unwrap_or_else(|| Backlog::since(&saved.table));
+        let history = table.description.trace(&saved.table, &mut table.backlog);
+        let has_last_changes = history.is_broken && !is_altered && self.slot.check(lsn).is_ok();
+        table.replaced = has_last_changes.then_some(saved.table);
+        Ok(table.replaced.as_ref().map_or(history, |it| table.description.continue_by_name(it)))
+    }
+
+    /// The first answer covers commits that are not flushed yet. A follower gets those a moment
+    /// later. No commit ends where a mark does, so a schema change that is due there is not missed.
     async fn end(&mut self) -> Result<LogPosition> {
-        if self.reader.is_some() && self.compared.elapsed() >= COMPARE_SHAPES_EVERY {
-            let shapes = self.shapes().await?;
-            let differs = |&table: &usize| {
-                self.reader.as_ref().is_some_and(|reader| reader.follows(table))
-                    && shapes[table].as_ref() != Some(&self.tables[table].description.shape)
-            };
-            (self.altered, self.compared) = ((0..shapes.len()).find(differs), Instant::now());
+        let altered = self.find_altered().await?;
+        let is_steady = altered.is_none() && self.tables.iter().all(|it| it.replaced.is_none());
+        let flushed = match self.reader.is_some() && is_steady {
+            true => Some(self.flushed().await?),
+            false => None,
+        };
+        // A flush of whole pages may end inside a record, where no reader could arrive.
+        let end = match flushed.filter(|it| !it.offset.is_multiple_of(PAGE_BYTES)) {
+            Some(flushed) => flushed,
+            None => self.query_position(MARK_END).await?,
+        };
+        self.end = end.offset;
+        if let Some((reader, table)) = self.reader.as_mut().zip(altered) {
+            reader.altered = Some((table, end.offset));
         }
-        if self.reader.is_some() && self.altered.is_none() {
-            let flushed = self.flushed().await?;
-            // A flush of whole pages may end inside a record, where no reader could arrive.
-            if !flushed.offset.is_multiple_of(PAGE_BYTES) {
-                return Ok(flushed);
-            }
-        }
-        self.query_position(MARK_END).await
+        Ok(end)
     }
 
     async fn segment_ends(&mut self) -> Result<Vec<LogPosition>> {
@@ -340,18 +345,17 @@ impl ChangeLog for Wal {
             return Ok(());
         };
         self.slot.wait_until_free(&mut self.session).await?;
-        let stream = Stream::new(self.start_replication(from).await?);
+        let stream = self.open_stream(from).await?;
         // From a position that the slot has passed, the server would start later without a word.
         self.slot.refresh(&mut self.session).await?;
         self.slot.check(from)?;
-        self.reader = Some(ChangeReader::new(stream, from, &positions, &self.tables));
+        let reader = self.reader.insert(ChangeReader::new(stream, from, &positions, &self.tables));
+        let is_replaced = |&at: &usize| self.tables[at].replaced.is_some() && reader.follows(at);
+        reader.altered = (0..self.tables.len()).find(is_replaced).map(|table| (table, self.end));
         Ok(())
     }
 
     async fn next(&mut self) -> Result<Change<'_>> {
-        if let Some(table) = self.altered.take() {
-            return Ok(Change::SchemaChange { table });
-        }
         let reader = self.reader.as_mut().expect("`subscribe` comes before `next`");
         reader.next(&self.tables, &mut self.decoders, &mut self.session, &self.job).await
     }

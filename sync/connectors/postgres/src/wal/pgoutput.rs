@@ -1,6 +1,6 @@
 //! Version 1 of the logical replication protocol, with values as text.
 
-use bytes::Buf;
+use bytes::{Buf, BufMut, BytesMut};
 use dagferry_sync_core::Result;
 
 use super::socket::{unreadable, whole_message};
@@ -23,6 +23,7 @@ pub(super) enum Event<'a> {
         relation: u32,
         old: Option<Tuple<'a>>,
         new: Option<Tuple<'a>>,
+        is_update: bool,
     },
     Truncate(Vec<u32>),
     Other,
@@ -93,8 +94,10 @@ pub(super) fn is_keepalive(message: &[u8]) -> bool {
     matches!(message, [b'd', _, _, _, _, b'k', ..])
 }
 
-pub(super) fn is_update(message: &[u8]) -> bool {
-    message.get(HEADER_BYTES + 1 + POSITIONS_BYTES) == Some(&b'U')
+/// One that is as short as [`next`] allows.
+pub(super) fn put_keepalive(position: u64, out: &mut BytesMut) {
+    out.put_slice(b"d\0\0\0\x0Dk");
+    out.put_u64(position);
 }
 
 /// Cuts the first message off `data`.
@@ -105,7 +108,9 @@ pub(super) fn next<'a>(data: &mut &'a [u8]) -> Result<Event<'a>> {
             Some(Event::Keepalive((&mut &*position).try_get_u64().ok()?))
         }
         (b'd', [b'w', rest @ ..]) => event(rest.get(POSITIONS_BYTES..)?),
-        (b'd', _) => None,
+        // A query's row: the number of its values, and the length of the only one.
+        (b'D', [0, 1, _, _, _, _, rest @ ..]) => event(rest),
+        (b'd' | b'D', _) => None,
         _ => Some(Event::Other),
     });
     event.ok_or_else(unreadable)
@@ -120,14 +125,14 @@ fn event(mut data: &[u8]) -> Option<Event<'_>> {
         }),
         b'C' => Event::Commit(data.get(9..)?.try_get_u64().ok()?),
         b'R' => relation(data)?,
-        b'I' | b'U' | b'D' => {
+        tag @ (b'I' | b'U' | b'D') => {
             let (relation, mut old, mut new) = (data.try_get_u32().ok()?, None, None);
             while let Ok(kind) = data.try_get_u8() {
                 let row = if kind == b'N' { &mut new } else { &mut old };
                 *row = Some(Tuple::split(&mut data)?);
             }
             old.or(new)?;
-            Event::Row { relation, old, new }
+            Event::Row { relation, old, new, is_update: tag == b'U' }
         }
         b'T' => Event::Truncate(
             data.get(5..)?.as_chunks().0.iter().copied().map(u32::from_be_bytes).collect(),

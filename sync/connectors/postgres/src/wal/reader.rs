@@ -31,6 +31,8 @@ pub(super) struct ChangeReader {
     /// By where their messages begin in the chunk.
     fetched: HashMap<usize, Fetched>,
     reached: LogPosition,
+    /// A table whose schema change is reported once all before the position has been read.
+    pub(super) altered: Option<(usize, u64)>,
 }
 
 struct Relation {
@@ -60,7 +62,7 @@ impl ChangeReader {
         let relation = |(table, start): (usize, &Option<LogPosition>)| {
             let start = start.as_ref()?.offset;
             let relation = Relation { table, start, logged: Vec::new(), layout: None };
-            Some((tables[table].description.shape.oid, relation))
+            Some((tables[table].logged_shape().oid, relation))
         };
         Self {
             stream,
@@ -72,6 +74,7 @@ impl ChangeReader {
             truncated: Vec::new(),
             fetched: HashMap::new(),
             reached: super::position(from),
+            altered: None,
         }
     }
 
@@ -101,7 +104,9 @@ impl ChangeReader {
                 Some(Step::Other(change)) => return Ok(change),
             }
         };
-        let Event::Row { relation, old, new } = pgoutput::next(&mut &self.chunk[start..])? else {
+        let Event::Row { relation, old, new, is_update } =
+            pgoutput::next(&mut &self.chunk[start..])?
+        else {
             unreachable!("`step` has found a row here");
         };
         let Relation { table, layout, .. } = &self.relations[&relation];
@@ -116,7 +121,6 @@ impl ChangeReader {
         for (place, value) in fetched.into_iter().flatten().flatten() {
             new[*place] = value.as_deref().map(str::as_bytes);
         }
-        let is_update = pgoutput::is_update(&self.chunk[start..]);
         // An update has no old row if it left the identity alone, and that has all that the job needs.
         let old = old.or_else(|| is_update.then(|| new.clone()));
         Ok(Change::Upsert { table, old, new, decoder })
@@ -132,6 +136,11 @@ impl ChangeReader {
         let event = pgoutput::next(&mut rest)?;
         self.done = self.chunk.len() - rest.len();
         match (event, self.transaction) {
+            (Event::Begin(Transaction { position, .. }) | Event::Keepalive(position), None)
+                if let Some((table, _)) = self.altered.filter(|&(_, at)| at <= position) =>
+            {
+                return Ok(Some(Step::Other(Change::SchemaChange { table })));
+            }
             (Event::Begin(transaction), None) => self.transaction = Some(transaction),
             (Event::Commit(position), Some(_)) | (Event::Keepalive(position), None) => {
                 (self.transaction, self.has_begun) = (None, false);
@@ -151,7 +160,7 @@ impl ChangeReader {
                     return Ok(Some(Step::Other(Change::Begin { time: transaction.time })));
                 }
             }
-            (Event::Row { relation: oid, old, new }, Some(transaction)) => {
+            (Event::Row { relation: oid, old, new, .. }, Some(transaction)) => {
                 let relation = self.relations.get_mut(&oid);
                 let Some(relation) = relation.filter(|it| it.start <= transaction.position) else {
                     return Ok(None);
@@ -209,6 +218,7 @@ impl ChangeReader {
                     relation,
                     old,
                     new: Some(new @ Tuple { has_unchanged: true, .. }),
+                    ..
                 } if relation == oid => match Lookup::of((old, new), transaction, table, layout)? {
                     Some(lookup) => {
                         starts.push(at);

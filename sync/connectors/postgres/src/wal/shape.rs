@@ -124,6 +124,20 @@ impl Description {
         )
     }
 
+    /// For the changes of a table that this one has replaced. Its columns go by their names.
+    pub(super) fn continue_by_name(&self, earlier: &Shape) -> History {
+        let history = |column: &Column| {
+            let old = earlier.columns.iter().find(|old| old.name == column.name);
+            ColumnHistory {
+                name: column.name.clone(),
+                id: old.map_or(earlier.last_id + column.id, |old| old.id),
+                filling: Filling::Unknown,
+                is_rewritten: false,
+            }
+        };
+        History { columns: self.shape.columns.iter().map(history).collect(), ..History::default() }
+    }
+
     /// Compares the table with an earlier shape, and adds what is new to `backlog`.
     pub(super) fn trace(&self, earlier: &Shape, backlog: &mut Backlog) -> History {
         let now = &self.shape;

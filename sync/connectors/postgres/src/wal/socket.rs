@@ -1,4 +1,4 @@
-//! A replication connection, which the client library cannot make.
+//! A connection whose messages we read ourselves. The client library cannot make one for replication.
 
 use std::io;
 
@@ -7,7 +7,7 @@ use dagferry_base::message;
 use dagferry_sync_core::{Error, Result};
 use postgres_protocol::authentication::md5_hash;
 use postgres_protocol::authentication::sasl::{ChannelBinding, SCRAM_SHA_256, ScramSha256};
-use postgres_protocol::message::backend::{ErrorResponseBody, Header, Message};
+use postgres_protocol::message::backend::{ERROR_RESPONSE_TAG, ErrorResponseBody, Header, Message};
 use postgres_protocol::message::frontend;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
@@ -49,7 +49,6 @@ impl Socket {
             ("database", config.get_dbname().filter(|name| !name.is_empty())),
             ("options", config.get_options()),
             ("application_name", config.get_application_name()),
-            ("replication", Some("database")),
         ];
         let login = login.into_iter().filter_map(|(name, value)| Some((name, value?)));
         let parameters = login.chain(settings.iter().copied());
@@ -164,7 +163,17 @@ pub(super) fn whole_message(bytes: &[u8]) -> Result<Option<usize>> {
     Ok(header.map(|header| header.len() as usize + 1).filter(|&length| length <= bytes.len()))
 }
 
-pub(super) fn refusal(body: &ErrorResponseBody) -> Error {
+pub(super) fn check_for_error(message: &[u8]) -> Result<()> {
+    if message[0] != ERROR_RESPONSE_TAG {
+        return Ok(());
+    }
+    Err(match Message::parse(&mut BytesMut::from(message)) {
+        Ok(Some(Message::ErrorResponse(body))) => refusal(&body),
+        _ => unreadable(),
+    })
+}
+
+fn refusal(body: &ErrorResponseBody) -> Error {
     let field = |kind: u8| {
         let found = body.fields().find(|field| Ok(field.type_() == kind)).ok()??;
         Some(String::from_utf8_lossy(found.value_bytes()).into_owned())

@@ -5,14 +5,15 @@ use std::time::Duration;
 use bytes::{BufMut, Bytes, BytesMut};
 use dagferry_base::message;
 use dagferry_sync_core::{Error, Result};
-use postgres_protocol::message::backend::{self, ERROR_RESPONSE_TAG, Message};
+use postgres_protocol::message::backend;
 use postgres_protocol::message::frontend;
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
+use super::bulk::BulkRead;
 use super::pgoutput::{self, Event};
-use super::socket::{Socket, refusal, unreadable, whole_message};
+use super::socket::{Socket, check_for_error, whole_message};
 
 const READ_AHEAD_BYTES: usize = 4 << 20;
 /// The server sends each row by itself. After a read this small, a pause lets more gather.
@@ -20,18 +21,20 @@ const SMALL_READ_BYTES: usize = 32 << 10;
 const GATHER_PAUSE: Duration = Duration::from_millis(1);
 const STATUS_EVERY: Duration = Duration::from_secs(1);
 /// The server answers each status, except while it decodes a large transaction of other tables.
-const MAX_SILENCE: Duration = Duration::from_secs(600);
+pub(super) const MAX_SILENCE: Duration = Duration::from_secs(600);
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(4);
 
 pub(super) struct Stream {
+    /// Comes before what the socket sends.
+    bulk: Option<BulkRead>,
     chunks: mpsc::Receiver<Result<Bytes>>,
     acknowledged: watch::Sender<u64>,
     task: AbortOnDropHandle<()>,
 }
 
 impl Stream {
-    /// For a socket on which replication has started.
-    pub(super) fn new(socket: Socket) -> Self {
+    /// For a socket on which replication has started, at the end of `bulk` if there is one.
+    pub(super) fn new(bulk: Option<BulkRead>, socket: Socket) -> Self {
         let ((sender, chunks), (acknowledged, flushed)) = (mpsc::channel(1), watch::channel(0));
         let mut pump = Pump { socket, flushed, whole: 0, received: 0 };
         let task = tokio::spawn(async move {
@@ -40,11 +43,15 @@ impl Stream {
                 Err(error) => drop(sender.send(Err(error)).await),
             }
         });
-        Self { chunks, acknowledged, task: AbortOnDropHandle::new(task) }
+        Self { bulk, chunks, acknowledged, task: AbortOnDropHandle::new(task) }
     }
 
     /// Some whole messages. It is safe to cancel.
     pub(super) async fn next(&mut self) -> Result<Bytes> {
+        self.bulk.take_if(|bulk| bulk.is_finished());
+        if let Some(bulk) = &mut self.bulk {
+            return timeout(MAX_SILENCE, bulk.next()).await.map_err(|_| stopped())?;
+        }
         self.chunks.recv().await.unwrap_or_else(|| Err(stopped()))
     }
 
@@ -54,7 +61,7 @@ impl Stream {
 
     /// Returns once the server has the last acknowledgement, and has let go of the slot.
     pub(super) async fn close(self) {
-        drop(self.chunks);
+        drop((self.bulk, self.chunks));
         let _ = timeout(CLOSE_TIMEOUT, self.task).await;
     }
 }
@@ -109,13 +116,8 @@ impl Pump {
         let mut has_keepalive = false;
         while let Some(length) = whole_message(&self.socket.input[self.whole..])? {
             let mut message = &self.socket.input[self.whole..][..length];
+            check_for_error(message)?;
             match message[0] {
-                ERROR_RESPONSE_TAG => {
-                    return Err(match Message::parse(&mut BytesMut::from(message)) {
-                        Ok(Some(Message::ErrorResponse(body))) => refusal(&body),
-                        _ => unreadable(),
-                    });
-                }
                 // The server is shutting down.
                 backend::COPY_DONE_TAG | backend::COMMAND_COMPLETE_TAG => return Err(stopped()),
                 _ if pgoutput::is_keepalive(message) => {

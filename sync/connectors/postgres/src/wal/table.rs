@@ -10,7 +10,7 @@ use dagferry_sync_core::{Error, Result};
 
 use super::decoder::{Output, TableDecoder};
 use super::pgoutput::{LoggedColumn, Tuple, Value};
-use super::shape::{Backlog, Description};
+use super::shape::{Backlog, Description, Shape};
 
 /// Stands for a column that came and went between two looks at the catalog. No other has this id.
 const UNSEEN: u32 = 0;
@@ -18,6 +18,8 @@ const UNSEEN: u32 = 0;
 pub(super) struct Table {
     pub(super) description: Description,
     pub(super) backlog: Backlog,
+    /// The table that it has replaced, while that one's last changes are read.
+    pub(super) replaced: Option<Shape>,
     /// The places of the columns that the job reads.
     pub(super) used: BTreeSet<usize>,
     /// The places of those whose old values it needs.
@@ -63,7 +65,15 @@ impl Table {
         // Until the table is traced, nothing is known of its past.
         let backlog = Backlog { has_drops: true, ..Backlog::since(&description.shape) };
         let used = decoder.used().collect();
-        Ok((Self { description, backlog, used, needed_old: Mutex::default() }, decoder))
+        Ok((
+            Self { description, backlog, replaced: None, used, needed_old: Mutex::default() },
+            decoder,
+        ))
+    }
+
+    /// That of the table whose rows are read from the log.
+    pub(super) fn logged_shape(&self) -> &Shape {
+        self.replaced.as_ref().unwrap_or(&self.description.shape)
     }
 
     pub(super) fn require_old(&self, places: impl Iterator<Item = usize>) -> Result<()> {
@@ -77,6 +87,12 @@ impl Table {
             }
             None => Ok(()),
         }
+    }
+
+    fn has_old_values(&self, places: &[Option<usize>], logged: &[LoggedColumn]) -> bool {
+        let without_old = places.iter().zip(logged).filter(|(_, column)| !column.is_identity);
+        let needed = lock(&self.needed_old);
+        without_old.filter_map(|(place, _)| *place).all(|place| !needed.contains(&place))
     }
 
     /// After a drop, places no longer tell which column is which.
@@ -94,6 +110,19 @@ impl Table {
     /// the table was altered after it was described, or in ways that the catalog no longer shows.
     pub(super) fn layout(&self, logged: &[LoggedColumn], position: u64) -> Option<Layout> {
         let shape = &self.description.shape;
+        if self.replaced.is_some() {
+            let place =
+                |it: &LoggedColumn| shape.columns.iter().position(|now| now.name == it.name);
+            let places: Vec<_> = logged.iter().map(place).collect();
+            let has_key =
+                self.description.key.iter().all(|&id| places.contains(&shape.index_of(id)));
+            let fits = has_key && self.has_old_values(&places, logged);
+            return fits.then(|| Layout {
+                places,
+                fillings: Vec::new(),
+                width: shape.columns.len(),
+            });
+        }
         let present = || shape.columns.iter().filter(|column| !column.is_generated);
         let is_old = position < self.description.position;
         let ids: Vec<_> = if is_old && self.backlog.has_drops {
@@ -112,9 +141,7 @@ impl Table {
             logged.eq(present().map(|it| (&it.name, it.type_id, it.type_modifier)))
         };
         let places: Vec<_> = ids.iter().map(|&id| shape.index_of(id)).collect();
-        let without_old = places.iter().zip(logged).filter(|(_, column)| !column.is_identity);
-        let without_old: BTreeSet<_> = without_old.filter_map(|(place, _)| *place).collect();
-        if !fits || !without_old.is_disjoint(&lock(&self.needed_old)) {
+        if !fits || !self.has_old_values(&places, logged) {
             return None;
         }
         let fillings = self.backlog.fillings.iter().filter(|(id, _)| !ids.contains(id));
