@@ -2,6 +2,7 @@
 
 mod filters;
 mod lists;
+mod renames;
 mod rewrites;
 mod schemas;
 mod seeded;

@@ -6,7 +6,7 @@ use super::lists::as_changes;
 use super::{assert_mirrored, by_log, catalog, mirror};
 use crate::databases::{Database, Kind};
 
-fn by_cursor() -> Value {
+pub(super) fn by_cursor() -> Value {
     json!({"cursor": "id", "margin": 0, "lookback": 0, "openTransactions": false})
 }
 
@@ -157,6 +157,17 @@ fn the_wal_s_changes_are_listed_before_any_new_copy() {
             "UPDATE t SET v = 7; ALTER TABLE t DROP v; ALTER TABLE t ADD v INT DEFAULT 8",
             "update 3, read 3 8",
         ),
+        (
+            "UPDATE t SET v = 9; CREATE TABLE ghost (v INT, o INT, id INT PRIMARY KEY);
+             ALTER TABLE ghost REPLICA IDENTITY FULL; INSERT INTO ghost VALUES (4, 0, 5);
+             DELETE FROM t; ALTER TABLE t RENAME TO old; ALTER TABLE ghost RENAME TO t",
+            "update 3 9, delete 3 9, truncate, read 5 4",
+        ),
+        (
+            "UPDATE t SET v = 1; DROP TABLE t; CREATE TABLE t (id INT PRIMARY KEY, v INT);
+             ALTER TABLE t REPLICA IDENTITY FULL; INSERT INTO t VALUES (6, 6)",
+            "update 5 1, truncate, read 6 6",
+        ),
     ] {
         let last = target.sql("SELECT max(_pos) FROM t");
         source.sql(script);
@@ -186,6 +197,11 @@ fn the_wal_follows_a_table_that_comes_back_and_a_time_that_gets_a_zone() {
     source.sql("ALTER TABLE t ALTER at TYPE TIMESTAMPTZ USING at AT TIME ZONE 'Asia/Shanghai'");
     job.sync();
     assert_eq!(catalog(&target, "t", "data_type"), "bigint\ntimestamp with time zone");
+    assert_mirrored(&source, &target, "t");
+
+    source.sql("ALTER TABLE t ALTER at TYPE TIMESTAMP USING at AT TIME ZONE 'Asia/Tokyo'");
+    job.sync();
+    assert_eq!(catalog(&target, "t", "data_type"), "bigint\ntimestamp without time zone");
     assert_mirrored(&source, &target, "t");
     job.checkpoint("reset", &[]).exits(0);
 }

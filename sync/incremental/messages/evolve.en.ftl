@@ -17,3 +17,5 @@ evolve-transformed-columns-moved = columns of the source have moved or were drop
 
 evolve-running = Following a schema change: { $sql }
 evolve-copying-again = Copying { $table } again, since a schema change has changed the values of its rows
+evolve-table-renamed = The source has renamed { $old } to { $new }, which goes on from its position
+evolve-cannot-rename = The target's { $table } keeps its name, and the renamed table is copied as a new one: { $error }

@@ -17,3 +17,5 @@ evolve-transformed-columns-moved = 源表的列被移动或删除，转换器的
 
 evolve-running = 正在跟随表结构变更：{ $sql }
 evolve-copying-again = 表结构变更改变了 { $table } 各行的值，正在重新复制该表
+evolve-table-renamed = 源端已把 { $old } 重命名为 { $new }，该表将从原位置继续
+evolve-cannot-rename = 目标端的 { $table } 保留原名，重命名后的表将作为新表复制：{ $error }

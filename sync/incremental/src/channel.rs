@@ -18,11 +18,11 @@ use super::Incremental;
 use super::checkpoint::Checkpoint;
 use super::stamp::{self, Operation, Sequence, Stamp};
 use super::start::Sharing;
-use super::targets::{ShardLoad, Target};
+use super::targets::{IdleTarget, ShardLoad, Target, WriteBehind};
 
 pub(super) struct Channel {
     direct: DirectChannel,
-    pub(super) target: Box<dyn Target>,
+    target: WriteBehind,
     options: ReadOptions,
     /// `None` where no shard can overwrite another.
     key_ranges: Option<Arc<KeyRanges>>,
@@ -32,14 +32,14 @@ pub(super) struct Channel {
     /// The target's.
     dialect: &'static Dialect,
     /// `None` where rows are only appended.
-    route: Option<Route>,
+    route: Option<Arc<Route>>,
     /// `None` unless the job writes changes.
     pub(super) sequence: Option<Sequence>,
     /// What `*` stood for in the current shard when the run began.
     star: Option<Vec<String>>,
     /// A table has failed, and what was written since the last commit must go.
     is_spoiled: bool,
-    /// The time spent in the target.
+    /// The time spent waiting for the target.
     writing: Duration,
 }
 
@@ -88,7 +88,7 @@ impl Channel {
         let tables = incremental.target.targets();
         let channel = |(direct, target)| Self {
             direct,
-            target,
+            target: WriteBehind::new(target),
             options: *incremental.shards.tables.options(),
             key_ranges: key_ranges.clone(),
             sharing: sharing.clone(),
@@ -107,17 +107,31 @@ impl Channel {
         self.direct.context()
     }
 
+    /// Waits for the rows that were last given to be written. Until then their failure may show in
+    /// any other call.
+    pub(super) async fn finish_writing(&mut self) -> Result<()> {
+        let start = Instant::now();
+        self.target.finish().await?;
+        self.count_writing(start);
+        Ok(())
+    }
+
+    pub(super) async fn target(&mut self) -> Result<IdleTarget> {
+        self.finish_writing().await?;
+        self.target.idle().await
+    }
+
     /// Gives up the page. If nothing more is written, its dirty rows stay for the user to see.
     pub(super) async fn spoil(&mut self) {
         self.is_spoiled = true;
-        self.target.roll_back().await;
+        self.target.give_up().await.roll_back().await;
     }
 
     /// Comes before any other use after [`Self::spoil`]. Its failure is no one table's.
     pub(super) async fn recover(&mut self) -> Result<()> {
         if std::mem::take(&mut self.is_spoiled) {
             self.direct.discard_page();
-            self.target.reopen().await?;
+            self.target().await?.reopen().await?;
         }
         Ok(())
     }
@@ -132,10 +146,11 @@ impl Channel {
         let is_alone = !self.sharing.targets.contains(&checkpoint.target);
         self.is_alone = is_alone;
         let load = ShardLoad { is_alone, is_first_load };
-        let table = self.target.switch_to(shard, load, self.direct.context()).await?;
+        let table = self.target().await?.switch_to(shard, load, self.direct.context()).await?;
         self.star = shard.listed.iter().any(|it| it.trim() == "*").then(|| shard.column_names());
         let (target, shard) = (checkpoint.target.clone(), checkpoint.name());
-        self.route = table.map(|table| Route { target, shard, table, is_alone, sees_updates });
+        self.route =
+            table.map(|table| Arc::new(Route { target, shard, table, is_alone, sees_updates }));
         Ok(())
     }
 
@@ -149,11 +164,11 @@ impl Channel {
 
     pub(super) async fn copy(&mut self, sql: &str, source: &mut Session) -> Result<()> {
         self.direct.context().debug(message!("incremental-reading", sql));
-        self.target.set_date(self.date_of(stamp::now()));
+        self.target().await?.set_date(self.date_of(stamp::now()));
         let (options, start, writing) = (self.options, Instant::now(), self.writing);
         source.read(sql, &options, self).await?;
         self.direct.add_time(Side::Reader, start.elapsed().saturating_sub(self.writing - writing));
-        Ok(())
+        self.finish_writing().await
     }
 
     /// The current shard's target.
@@ -209,10 +224,11 @@ impl Channel {
     async fn store(&mut self, batch: RecordBatch) -> Result<()> {
         self.reserve_keys(&batch)?;
         let (route, key_ranges, start) =
-            (self.route.as_ref(), self.key_ranges.as_deref(), Instant::now());
-        let is_own =
-            |rows: &RecordBatch| Ok(route.is_some_and(|route| route.owns(rows, key_ranges)));
-        self.target.write(batch, &is_own, self.direct.context()).await?;
+            (self.route.clone(), self.key_ranges.clone(), Instant::now());
+        let is_own = move |rows: &RecordBatch| {
+            Ok(route.as_ref().is_some_and(|route| route.owns(rows, key_ranges.as_deref())))
+        };
+        self.target.write(batch, is_own, self.direct.context().clone()).await?;
         self.count_writing(start);
         Ok(())
     }
@@ -222,7 +238,7 @@ impl Channel {
         self.direct.count(&batch);
         self.reserve_keys(&batch)?;
         let start = Instant::now();
-        self.target.remove(batch).await?;
+        self.target.idle().await?.remove(batch).await?;
         self.count_writing(start);
         Ok(())
     }
@@ -230,7 +246,7 @@ impl Channel {
     /// Deletes all of the current shard's rows, or writes the change that says so.
     pub(super) async fn truncate(&mut self, shard: &Shard, time: i64) -> Result<()> {
         let Some(sequence) = &self.sequence else {
-            return self.target.clear(&self.own_rows(shard)?).await;
+            return self.target().await?.clear(&self.own_rows(shard)?).await;
         };
         let fields = shard.schema.fields().iter();
         let mut row: Vec<_> = fields.map(|it| new_null_array(it.data_type(), 1)).collect();
@@ -255,7 +271,7 @@ impl Channel {
 
     fn reserve_keys(&self, batch: &RecordBatch) -> Result<()> {
         if let (Some(key_ranges), Some(Route { target, shard, table, .. })) =
-            (&self.key_ranges, &self.route)
+            (&self.key_ranges, self.route.as_deref())
         {
             key_ranges.reserve(target, shard, &table.key, &table.arrange(batch)?)?;
         }
@@ -272,16 +288,17 @@ impl Channel {
             checkpoint.is_upgraded = false;
         }
         let start = Instant::now();
-        self.target.flush().await?;
+        let mut target = self.target.idle().await?;
+        target.flush().await?;
         self.direct.approve_page()?;
-        self.target.commit(checkpoints).await?;
+        target.commit(checkpoints).await?;
         self.count_writing(start);
         Ok(())
     }
 
     /// Drops what is not committed.
     pub(super) async fn close(mut self) {
-        self.target.close().await;
+        self.target.give_up().await.close().await;
         self.direct.finish();
     }
 }

@@ -43,6 +43,9 @@ pub(super) struct Checkpoint {
     pub(super) table_version: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) storage: Option<Storage>,
+    /// For a cursor, where columns have no ids: the names of all that the table has.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) column_order: Vec<String>,
     /// See [`Shard::written`].
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) written: Vec<String>,
@@ -111,6 +114,7 @@ impl Checkpoint {
             filtered: Vec::new(),
             table_version: None,
             storage: None,
+            column_order: Vec::new(),
             written: Vec::new(),
             kept: Vec::new(),
             recopy: None,

@@ -22,11 +22,12 @@ use dagferry_sql::LogPosition;
 use dagferry_sync_core::{Context, Error, Position, Result};
 
 pub(super) use self::manage::manage;
+use self::open::find_renames;
 pub(super) use self::options::Options;
 use self::replay::Replay;
 use crate::Incremental;
 use crate::channel::Channel;
-use crate::evolve::Evolver;
+use crate::evolve::{Evolver, orphans};
 use crate::run::Pass;
 use crate::start::{Shapes, Start};
 
@@ -80,23 +81,36 @@ impl LogRun<'_> {
         mut evolver: Evolver<'_>,
         altered: &mut Altered,
     ) -> Result<Pass> {
-        let Start { found, target, saved, sharing, mut stops, shapes, subscriber } = start;
-        let mut replays = Vec::new();
+        let Start { found, mut target, saved, sharing, mut stops, shapes, subscriber } = start;
+        let (orphans, mut replays) = (orphans(&saved, &found, &stops), Vec::new());
         let opened = async {
             for found in found.into_iter().filter(|found| !found.shards.is_empty()) {
                 let known = (&saved[..], &sharing, &*subscriber);
                 let (mut log, mut tables) = self.open(found, known, &mut stops).await?;
-                let resumed = self.resume(&mut *log, &mut tables, &mut evolver, altered).await;
+                let resumed = async {
+                    for rename in find_renames(&mut *log, &tables, &orphans).await? {
+                        if evolver.carry_rename(rename, (&saved, &sharing), &mut *target).await? {
+                            return Ok(false);
+                        }
+                    }
+                    self.resume(&mut *log, &mut tables, &mut evolver, altered).await.map(|()| true)
+                };
+                let resumed = resumed.await;
                 replays.push(Replay::new(replays.len(), log, tables, stops.is_empty()));
-                resumed?;
+                if !resumed? {
+                    target.close().await;
+                    return Ok(None);
+                }
             }
-            Channel::open(self.incremental, 1, target, (&saved, &sharing), self.job).await
+            let channels = Channel::open(self.incremental, 1, target, (&saved, &sharing), self.job);
+            Ok(channels.await?.pop())
         };
         let opened = opened.await;
         evolver.close().await;
-        let outcome = match opened.map(|mut channels| channels.remove(0)) {
+        let outcome = match opened {
             Err(error) => Err(Halt::Job(error)),
-            Ok(channel) => {
+            Ok(None) => Ok(false),
+            Ok(Some(channel)) => {
                 let mut reported = vec![Vec::new(); replays.len()];
                 reported.push(stops.iter().map(|stop| stop.position.clone()).collect());
                 if self.follows && replays.iter().any(Replay::is_live) {
@@ -152,7 +166,7 @@ impl LogRun<'_> {
             if !self.follows || !replays.iter().any(Replay::is_live) {
                 return Ok(true);
             }
-            shared.channel.target.pause().await;
+            shared.channel.target().await?.pause().await;
             if is_refresh && refreshed.replace(Instant::now()).is_none() {
                 self.job.info(message!("changes-following"));
             } else if is_refresh {

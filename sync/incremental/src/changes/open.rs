@@ -5,15 +5,39 @@ use dagferry_shards::ShardGroup;
 use dagferry_sql::{ChangeLog, History, LogPosition};
 use dagferry_sync_core::{Error, Result};
 
-use super::table::Table;
+use super::table::{Table, resume_state};
 use super::{Altered, LogRun};
 use crate::checkpoint::{Checkpoint, Recopy, digest};
-use crate::evolve::{Evolver, Evolving};
+use crate::evolve::{Evolver, Evolving, Rename};
 use crate::start::Sharing;
 use crate::stop::Stop;
 
 /// A source that reports the same schema change so often cannot get past it.
 const MAX_RESTARTS: usize = 3;
+
+/// The new tables that the log knows under another name.
+pub(super) async fn find_renames<'a>(
+    log: &mut dyn ChangeLog,
+    tables: &'a [Table],
+    orphans: &[&'a Checkpoint],
+) -> Result<Vec<Rename<'a>>> {
+    let is_new = |table: &Table| table.checkpoint.revision == 0;
+    // A table that was gone before the last run is not worth a search of the log since then.
+    let last_run = tables.iter().filter(|it| !is_new(it)).map(|it| it.checkpoint.applied_at).min();
+    let mut renames = Vec::new();
+    for (index, table) in tables.iter().enumerate().filter(|(_, table)| is_new(table)) {
+        let Table { shard, definition, .. } = table;
+        for &old in orphans.iter().filter(|it| it.source == shard.address) {
+            if Some(old.applied_at) >= last_run
+                && let Some(state) = resume_state(old)
+                && log.was_renamed(index, &state).await?
+            {
+                renames.push(Rename { shard, definition, old });
+            }
+        }
+    }
+    Ok(renames)
+}
 
 impl LogRun<'_> {
     /// The tables are in the order in which the log numbers them. Those that it refuses are left out.

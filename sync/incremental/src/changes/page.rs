@@ -92,6 +92,12 @@ impl Page {
         truncated.await.map_err(|error| Halt::Table(index, error))
     }
 
+    /// Only the table that changed last can have a batch on its way, so a failure is that table's.
+    pub(super) async fn finish_writing(&self, channel: &mut Channel) -> Result<(), Halt> {
+        let Some(index) = self.last_changed else { return Ok(()) };
+        channel.finish_writing().await.map_err(|error| Halt::Table(index, error))
+    }
+
     /// Shards of one target keep their order, since a row may move from one to another.
     async fn turn_to(
         &mut self,
@@ -99,8 +105,13 @@ impl Page {
         tables: &[Table],
         channel: &mut Channel,
     ) -> Result<(), Halt> {
-        let target = &tables[index].checkpoint.target;
-        if self.last_changed.replace(index) != Some(index) && !tables[index].is_alone {
+        if self.last_changed == Some(index) {
+            return Ok(());
+        }
+        self.finish_writing(channel).await?;
+        self.last_changed = Some(index);
+        if !tables[index].is_alone {
+            let target = &tables[index].checkpoint.target;
             let is_sibling =
                 |other: usize| other != index && tables[other].checkpoint.target == *target;
             self.flush(is_sibling, tables, channel).await?;
@@ -126,6 +137,7 @@ impl Page {
         tables: &[Table],
         channel: &mut Channel,
     ) -> Result<(), Halt> {
+        self.finish_writing(channel).await?;
         for (&index, buffer) in self.buffers.iter_mut().filter(|(index, _)| is_wanted(**index)) {
             let flushed = match buffer {
                 Some(Buffer::Plain(buffer)) => buffer.flush(&tables[index], channel).await,
@@ -134,7 +146,8 @@ impl Page {
                 }
                 None => Ok(()),
             };
-            flushed.map_err(|error| Halt::Table(index, error))?;
+            let written = flushed.and(channel.finish_writing().await);
+            written.map_err(|error| Halt::Table(index, error))?;
         }
         Ok(())
     }

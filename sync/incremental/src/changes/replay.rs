@@ -207,9 +207,10 @@ impl Replay {
     async fn begin(&mut self, time: i64, shared: &mut Shared<'_>) -> Result<(), Halt> {
         if shared.channel.sequence.is_some() {
             let date = shared.channel.date_of(time);
-            if !shared.channel.target.takes_date(date) {
+            self.page.finish_writing(&mut shared.channel).await?;
+            if !shared.channel.target().await?.takes_date(date) {
                 self.commit(false, shared).await?;
-                shared.channel.target.set_date(date);
+                shared.channel.target().await?.set_date(date);
             }
         }
         (self.time, self.is_in_transaction, self.is_at_end) = (Some(time), true, false);

@@ -95,7 +95,7 @@ impl Sink for Sweeper<'_> {
             &batch,
             &exist.iter().map(|it| Some(!it)).collect::<BooleanArray>(),
         )?;
-        if gone.num_rows() == 0 { Ok(()) } else { self.channel.target.remove(gone).await }
+        if gone.num_rows() == 0 { Ok(()) } else { self.channel.target().await?.remove(gone).await }
     }
 
     fn notice(&self, _: Notice, _: u64) {}

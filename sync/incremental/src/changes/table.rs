@@ -243,7 +243,7 @@ impl Table {
             match run.incremental.target.targets().filter(|_| channel.table().is_some()) {
                 Some(targets) => sweep::sweep(self, targets, channel, source).await?,
                 None => {
-                    channel.target.set_date(channel.date_of(stamp::now()));
+                    channel.target().await?.set_date(channel.date_of(stamp::now()));
                     channel.truncate(&self.shard, stamp::now()).await?;
                 }
             }

@@ -11,7 +11,8 @@ use dagferry_sync_core::{Context, Result};
 use super::rewrites::Trace;
 use super::state::State;
 use super::table::CursorTable;
-use crate::evolve::{Diff, Evolver, Evolving};
+use crate::checkpoint::Checkpoint;
+use crate::evolve::{Diff, Evolver, Evolving, Rename};
 use crate::pages::{self, PageColumn, Row, all_of, pick};
 use crate::stop::is_of_one_table;
 
@@ -19,6 +20,23 @@ use crate::stop::is_of_one_table;
 const SAMPLES: [Row; 4] = [Row::Number(1), Row::Number(2), Row::Number(50), Row::Last];
 
 impl CursorTable {
+    /// For a new table that the server's id shows to be one of those that are gone.
+    pub(super) async fn find_rename<'a>(
+        &'a self,
+        orphans: &[&'a Checkpoint],
+        source: &mut Session,
+    ) -> Result<Option<Rename<'a>>> {
+        let Self { shard, definition, checkpoint, .. } = self;
+        let own = orphans.iter().filter(|it| it.source == shard.address);
+        let known: Vec<_> = own.filter_map(|&it| Some((it, it.storage.as_ref()?))).collect();
+        if checkpoint.revision > 0 || shard.query.is_some() || known.is_empty() {
+            return Ok(None);
+        }
+        let now = source.database().catalog()?.storage(source, &shard.from).await?;
+        let old = now.and_then(|now| known.into_iter().find(|(_, it)| it.is_of_same_table(&now)));
+        Ok(old.map(|(old, _)| Rename { shard, definition, old }))
+    }
+
     pub(super) async fn evolve(
         &mut self,
         evolver: &mut Evolver<'_>,
@@ -45,11 +63,13 @@ impl CursorTable {
         let trace = self.note_version(version, source).await?;
         // Shards whose rows carry their name may have the same keys.
         let has_own_keys = is_alone || self.shard.name_in_rows.is_none();
-        if needs_copy
+        if self.note_column_order(dialect)
+            || needs_copy
             || trace == Trace::Rewritten
             || (trace == Trace::Altered
                 && has_own_keys
-                && self.has_refilled_column(evolver, source, job).await?)
+                && (self.has_other_values(evolver, source, job).await?
+                    || self.has_refilled_column(evolver, source, job).await?))
         {
             job.info(message!("evolve-copying-again", table = self.shard.table));
             self.state = State { warned: self.state.warned, ..State::first() };

@@ -12,6 +12,7 @@ mod reread;
 mod rewrites;
 mod state;
 mod survey;
+mod swaps;
 mod table;
 mod watermark;
 
@@ -31,7 +32,7 @@ use self::table::CursorTable;
 use super::Incremental;
 use super::channel::Channel;
 use super::checkpoint::Checkpoint;
-use super::evolve::Evolver;
+use super::evolve::{Evolver, orphans};
 use super::run::Pass;
 use super::start::Start;
 use super::stop::Stop;
@@ -60,11 +61,23 @@ struct WorkQueue {
 pub(super) async fn catch_up(
     incremental: &Incremental,
     options: &Arc<Options>,
-    Start { found, target, saved, sharing, mut stops, .. }: Start,
+    Start { found, mut target, saved, sharing, mut stops, .. }: Start,
     mut evolver: Evolver<'_>,
     job: &Context,
 ) -> Result<Pass> {
+    let orphans = orphans(&saved, &found, &stops);
     let mut servers = open(incremental, options, found, &saved, &mut stops).await?;
+    for ServerTables { session, tables } in &mut servers {
+        for table in tables {
+            if let Some(rename) = table.find_rename(&orphans, session).await?
+                && evolver.carry_rename(rename, (&saved, &sharing), &mut *target).await?
+            {
+                evolver.close().await;
+                target.close().await;
+                return Ok(Pass::Outdated);
+            }
+        }
+    }
     if options.is_append_only {
         servers
             .iter()

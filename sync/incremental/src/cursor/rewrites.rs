@@ -1,7 +1,7 @@
 //! ALTERs that give the old rows other values, and leave the columns' names and types as they were.
 
-use dagferry_sql::Session;
 use dagferry_sql::catalog::{Capacity, ColumnDefinition};
+use dagferry_sql::{Dialect, Session};
 use dagferry_sync_core::{Context, Result};
 
 use super::table::CursorTable;
@@ -67,12 +67,7 @@ impl CursorTable {
         let Some(target) = evolver.session().await? else { return Ok(false) };
         let (dialect, source_dialect) = (target.database().dialect(), source.database().dialect());
         let differs =
-            |(name, value): (&str, Option<String>)| match (dialect.identifier(name), value) {
-                (name, None) => format!("{name} IS NOT NULL"),
-                (name, Some(text)) => {
-                    format!("{name} IS NULL OR {name} <> {}", dialect.literal(&text))
-                }
-            };
+            |(name, value): (&str, Option<String>)| differs(name, value.as_deref(), dialect);
         let differences: Vec<_> =
             self.uniform_columns(source, job).await?.into_iter().map(differs).collect();
         if differences.is_empty() {
@@ -105,18 +100,23 @@ impl CursorTable {
         Ok(false)
     }
 
+    /// Those that are copied as they are.
+    pub(super) fn columns_without_ids(&self, job: &Context) -> Vec<&ColumnDefinition> {
+        let columns = self.checkpoint.columns.iter().enumerate().filter(|(at, column)| {
+            column.id.is_none()
+                && !column.sql_type.is_empty()
+                && !job.transformers().may_change(*at)
+        });
+        columns.map(|(_, column)| column).collect()
+    }
+
     /// The columns without ids that have one value in all rows that will not be read again.
     async fn uniform_columns(
         &self,
         source: &mut Session,
         job: &Context,
     ) -> Result<Vec<(&str, Option<String>)>> {
-        let columns = self.checkpoint.columns.iter().enumerate().filter(|(at, column)| {
-            column.id.is_none()
-                && !column.sql_type.is_empty()
-                && !job.transformers().may_change(*at)
-        });
-        let columns: Vec<_> = columns.map(|(_, column)| column).collect();
+        let columns = self.columns_without_ids(job);
         if columns.is_empty() || self.state.position.is_empty() {
             return Ok(Vec::new());
         }
@@ -144,8 +144,16 @@ impl CursorTable {
     }
 }
 
+/// The condition that a column does not have this value.
+pub(super) fn differs(column: &str, value: Option<&str>, dialect: &Dialect) -> String {
+    match (dialect.identifier(column), value) {
+        (name, None) => format!("{name} IS NOT NULL"),
+        (name, Some(text)) => format!("{name} IS NULL OR {name} <> {}", dialect.literal(text)),
+    }
+}
+
 /// Its text means the same value to any database.
-fn is_comparable(column: &ColumnDefinition) -> bool {
+pub(super) fn is_comparable(column: &ColumnDefinition) -> bool {
     !matches!(
         Capacity::of(&column.sql_type),
         Capacity::Float { .. }

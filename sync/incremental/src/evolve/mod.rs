@@ -5,6 +5,7 @@
 //! a kill. Where the old rows cannot be made right by DDL, the table is copied again.
 
 mod diff;
+mod rename;
 mod table;
 mod widen;
 
@@ -16,6 +17,7 @@ use dagferry_sync_core::columns::is_star;
 use dagferry_sync_core::{Context, Error, Result};
 
 pub(crate) use self::diff::{ColumnChange, Diff, columns_of, filtered_columns};
+pub(crate) use self::rename::{Rename, orphans};
 use self::table::TableEvolution;
 use crate::checkpoint::{Checkpoint, Recopy};
 use crate::definition::{COLUMN, Definition};
@@ -72,7 +74,7 @@ impl Checkpoint {
             self.written = names;
         }
         (self.definition, self.columns) = (definition.clone(), columns_of(shard));
-        self.key = shard.key_columns().to_vec();
+        (self.key, self.column_order) = (shard.key_columns().to_vec(), Vec::new());
         (self.filtered, self.table_version, self.storage) = (Vec::new(), None, None);
     }
 }

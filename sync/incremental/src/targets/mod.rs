@@ -5,6 +5,7 @@ mod folder;
 mod load_lock;
 mod partitions;
 mod table;
+mod write_behind;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -23,6 +24,7 @@ use self::dated_folders::DatedFolders;
 use self::folder::FolderTarget;
 use self::partitions::PartitionedTarget;
 pub(super) use self::table::{DatabaseTarget, is_created, widen_checkpoints};
+pub(super) use self::write_behind::{IdleTarget, WriteBehind};
 use super::checkpoint::Checkpoint;
 
 /// A server may take a moment to notice that the run before was killed.
@@ -105,6 +107,11 @@ pub(super) trait Target: Send {
     async fn commit(&mut self, checkpoints: &mut [Checkpoint]) -> Result<()>;
 
     async fn forget(&mut self, checkpoints: &[Checkpoint]) -> Result<()>;
+
+    /// Saves the checkpoint of a renamed table in place of its old one. All or nothing.
+    async fn replace(&mut self, _old: &Checkpoint, _new: Checkpoint) -> Result<()> {
+        Err(Error::internal("only a database renames its tables"))
+    }
 
     /// Drops what is not committed, after a failure.
     async fn roll_back(&mut self);

@@ -168,10 +168,14 @@ impl DatabaseTarget {
                 && !is_created(table, session).await?)
         };
         if targets.defines_tables() && self.connection.with(is_due).await? {
-            let note = serde_json::json!({"created": table}).to_string();
-            self.put([CREATED, &table_id(table)], 0, &note).await?;
+            self.mark_created(table).await?;
         }
         Ok(())
+    }
+
+    async fn mark_created(&mut self, table: &str) -> Result<()> {
+        let note = serde_json::json!({"created": table}).to_string();
+        self.put([CREATED, &table_id(table)], 0, &note).await
     }
 
     async fn open_writer(
@@ -385,6 +389,22 @@ impl Target for DatabaseTarget {
         for checkpoint in checkpoints {
             self.delete(CHECKPOINTS, &self.row_of(checkpoint)).await?;
         }
+        self.end().await
+    }
+
+    async fn replace(&mut self, old: &Checkpoint, mut new: Checkpoint) -> Result<()> {
+        self.begin().await?;
+        if old.target != new.target
+            && self.connection.with(async |it| is_created(&old.target, it).await).await?
+        {
+            let [old, same] = [&old.target, &new.target].map(|table| table_id(table));
+            let notes = format!("target_id = '{CREATED}' AND source_id IN ('{old}', '{same}')");
+            self.delete(CHECKPOINTS, &notes).await?;
+            self.mark_created(&new.target).await?;
+        }
+        self.delete(CHECKPOINTS, &self.row_of(old)).await?;
+        new.revision = 0;
+        self.save(&mut new).await?;
         self.end().await
     }
 

@@ -16,6 +16,8 @@ use crate::decoder::Decoder;
 pub(super) struct TableDecoder {
     pub(super) layout: Layout,
     pub(super) timeline: Timeline,
+    /// The names that the table had in the unread log, each with the end of the statement that renamed it.
+    pub(super) former_names: Vec<(String, LogPosition)>,
     /// For the era that the log is in.
     pub(super) mapping: Mapping,
     /// From the table's latest map event, which comes before its rows in every transaction.
@@ -29,7 +31,21 @@ impl TableDecoder {
     pub(super) fn new(layout: Layout, schema: Schema) -> Result<Self> {
         let timeline = Timeline::of(layout.columns.clone(), layout.columns.len() as u32);
         let (mapping, columns) = prepare(&layout, &timeline, &timeline.eras[0], &schema)?;
-        Ok(Self { layout, timeline, mapping, types: Vec::new(), schema, columns })
+        Ok(Self {
+            layout,
+            timeline,
+            former_names: Vec::new(),
+            mapping,
+            types: Vec::new(),
+            schema,
+            columns,
+        })
+    }
+
+    /// The table's name just after a position.
+    pub(super) fn name_at(&self, position: &LogPosition) -> &str {
+        let former = self.former_names.iter().find(|(_, end)| end > position);
+        former.map_or(&self.layout.table, |(name, _)| name)
     }
 
     /// Gets ready for the rows after a position.

@@ -6,13 +6,18 @@ use serde::{Deserialize, Serialize};
 
 use super::Binlog;
 use super::column::Column;
-use super::statement::{Effect, Statement};
+use super::decoder::TableDecoder;
+use super::layout::Layout;
+use super::statement::{Effect, Statement, is_same_name};
 use super::stream::Entry;
 use super::timeline::{Era, Timeline};
 
-/// A table's columns at a saved position.
+/// A table's name and columns at a saved position.
 #[derive(Serialize, Deserialize)]
 pub(super) struct SavedColumns {
+    /// Release 0.1 did not store it.
+    #[serde(default)]
+    table: Option<String>,
     columns: Vec<SavedColumn>,
     #[serde(default)]
     last_column_id: u32,
@@ -33,9 +38,10 @@ pub(super) struct LoggedDdl {
 }
 
 impl SavedColumns {
-    pub(super) fn of(era: &Era) -> Self {
+    pub(super) fn of(table: &TableDecoder, position: &LogPosition) -> Self {
+        let (name, era) = (table.name_at(position), table.timeline.at(position));
         let columns = era.columns.iter().cloned().map(SavedColumn::Whole).collect();
-        Self { columns, last_column_id: era.last_id }
+        Self { table: Some(name.to_owned()), columns, last_column_id: era.last_id }
     }
 
     /// `present` are the catalog's columns, whose names may have blanks.
@@ -64,7 +70,58 @@ impl SavedColumns {
     }
 }
 
+/// The DDL of one table.
+#[derive(Default)]
+struct OwnDdl<'a> {
+    /// Without those that only gave it the next of `former_names`, or its present name.
+    statements: Vec<(&'a LogPosition, &'a Statement)>,
+    former_names: Vec<(String, LogPosition)>,
+}
+
+impl LoggedDdl {
+    /// For the table that had `name` at `position`. `None` unless it is renamed to the present name.
+    fn of(
+        &self,
+        (name, position): (&str, &LogPosition),
+        now: &Layout,
+        ignores_case: bool,
+    ) -> Option<OwnDdl<'_>> {
+        let (mut own, mut name) = (OwnDdl::default(), name);
+        let is_present = |name| is_same_name(name, &now.table, ignores_case);
+        for (end, statement) in self.statements.iter().filter(|(end, _)| end > position) {
+            match statement.new_name(&now.database, name, ignores_case) {
+                Some(new) if !is_present(name) => {
+                    own.former_names.push((name.to_owned(), end.clone()));
+                    name = new;
+                }
+                _ if statement.may_change(&now.database, name, ignores_case) => {
+                    own.statements.push((end, statement));
+                }
+                _ => {}
+            }
+        }
+        is_present(name).then_some(own)
+    }
+}
+
 impl Binlog {
+    /// Whether renames, and no other table, lead from a saved name to the table's present one.
+    pub(super) async fn has_renamed(
+        &mut self,
+        table: usize,
+        position: &LogPosition,
+        saved: &SavedColumns,
+    ) -> Result<bool> {
+        let Some(name) = &saved.table else { return Ok(false) };
+        let ddl = self.ddl_from(position).await?;
+        let (layout, ignores_case) = (&self.decoders[table].layout, self.server.ignores_name_case);
+        let is_renamed = ddl.of((name, position), layout, ignores_case).is_some_and(|own| {
+            own.statements.iter().all(|(_, it)| matches!(it.effect, Effect::Alter(_)))
+        });
+        self.ddl = Some(ddl);
+        Ok(is_renamed)
+    }
+
     pub(super) async fn trace_from(
         &mut self,
         table: usize,
@@ -72,24 +129,25 @@ impl Binlog {
         is_altered: bool,
     ) -> Result<History> {
         let layout = &self.decoders[table].layout;
+        let (name, mut former_names) =
+            (saved.table.clone().unwrap_or(layout.table.clone()), Vec::new());
         let (first, present) = (saved.into_era(&layout.columns), layout.columns.clone());
         let last_id = first.last_id;
         let mut timeline = Timeline::play(first.clone(), &[], &present, "").filter(|_| {
-            !is_altered && first.columns.iter().zip(&present).all(|(a, b)| a.is_like(b))
+            !is_altered
+                && name == layout.table
+                && first.columns.iter().zip(&present).all(|(a, b)| a.is_like(b))
         });
         if timeline.is_none() {
             let ddl = self.ddl_from(position).await?;
             let (layout, ignores_case) =
                 (&self.decoders[table].layout, self.server.ignores_name_case);
-            let own = ddl.statements.iter().map(|(end, statement)| (end, statement));
-            let own = own.filter(|(end, statement)| {
-                *end > position
-                    && statement.may_change(&layout.database, &layout.table, ignores_case)
-            });
-            let own: Vec<_> = own.collect();
+            let own = ddl.of((&name, position), layout, ignores_case).unwrap_or_default();
+            former_names = own.former_names;
+            let own = own.statements;
             timeline = match own[..] {
                 // The table was altered unseen by the log.
-                [] => None,
+                [] if former_names.is_empty() => None,
                 // The changes before that are read first, so that a list of changes has them.
                 [(end, Statement { effect: Effect::Replace, .. }), ..] if !is_altered => {
                     Some(Timeline::until_replaced(first, end, &present))
@@ -106,6 +164,7 @@ impl Binlog {
         });
         let history = History { columns: timeline.columns(), is_broken, is_incomplete: false };
         self.decoders[table].timeline = timeline;
+        self.decoders[table].former_names = former_names;
         Ok(history)
     }
 

@@ -142,7 +142,7 @@ impl ChangeLog for Binlog {
     }
 
     fn save(&self, table: usize, position: &LogPosition) -> Result<ResumeState> {
-        let columns = SavedColumns::of(self.decoders[table].timeline.at(position));
+        let columns = SavedColumns::of(&self.decoders[table], position);
         let saved =
             SavedPosition::new(position, self.save_gtids(table, position), columns, &self.server);
         serde_json::to_value(saved).map_err(Error::internal)
@@ -166,6 +166,12 @@ impl ChangeLog for Binlog {
             Some(translated) => translated.clone().map(drop).map_err(Error::fatal),
             None => saved.check(&self.server),
         }
+    }
+
+    async fn was_renamed(&mut self, table: usize, saved: &ResumeState) -> Result<bool> {
+        let position = self.restore(saved).await?;
+        Ok(self.check_resumable(table, saved).is_ok()
+            && self.has_renamed(table, &position, &SavedPosition::read(saved)?.columns).await?)
     }
 
     async fn trace(

@@ -11,9 +11,8 @@ use mysql_common::binlog::events::{Event, EventData, RowsEventData, TableMapEven
 use super::decoder::TableDecoder;
 use super::gtid::GtidSet;
 use super::image::{self, LoggedType};
-use super::layout::Layout;
 use super::server::LogServer;
-use super::statement::{Effect, Statement};
+use super::statement::{Effect, Statement, is_same_name};
 use super::stream::{Entry, EventStream, unreadable};
 
 /// How many bytes of a statement a message quotes.
@@ -121,10 +120,14 @@ impl ChangeReader {
     }
 
     /// The first table that matches, of those that want the last event.
-    fn find(&self, tables: &[TableDecoder], matches: impl Fn(&Layout) -> bool) -> Option<usize> {
+    fn find(
+        &self,
+        tables: &[TableDecoder],
+        matches: impl Fn(&TableDecoder) -> bool,
+    ) -> Option<usize> {
         let mut tables = tables.iter().zip(&self.starts);
         tables.position(|(table, start)| {
-            matches(&table.layout) && start.as_ref().is_some_and(|start| start < self.position())
+            matches(table) && start.as_ref().is_some_and(|start| start < self.position())
         })
     }
 
@@ -140,8 +143,13 @@ impl ChangeReader {
         server: &LogServer,
     ) -> Result<Option<Change<'a>>> {
         let parsed = Statement::parse(sql, database);
-        let is_changed =
-            |it: &Layout| parsed.may_change(&it.database, &it.table, server.ignores_name_case);
+        let is_changed = |it: &TableDecoder| {
+            parsed.may_change(
+                &it.layout.database,
+                it.name_at(self.position()),
+                server.ignores_name_case,
+            ) && it.former_names.iter().all(|(_, renamed)| renamed != self.position())
+        };
         let Some(table) = self.find(tables, is_changed) else { return Ok(None) };
         let is_traced =
             tables[table].timeline.at(self.position()).from.as_ref() == Some(self.position());
@@ -169,12 +177,10 @@ impl ChangeReader {
         server: &LogServer,
     ) -> Option<Change<'a>> {
         let (database, name) = (map.database_name(), map.table_name());
-        let ignores_case = server.ignores_name_case;
-        let same = |one: &str, other: &str| {
-            one == other || ignores_case && one.eq_ignore_ascii_case(other)
-        };
-        let table =
-            self.find(tables, |it| same(&it.table, &name) && same(&it.database, &database))?;
+        let same = |one: &str, other: &str| is_same_name(one, other, server.ignores_name_case);
+        let table = self.find(tables, |it| {
+            same(it.name_at(self.position()), &name) && same(&it.layout.database, &database)
+        })?;
         match LoggedType::all_of(map) {
             Some(types) if tables[table].mapping.fits(&types, server.is_mariadb) => {
                 tables[table].types = types;

@@ -31,6 +31,8 @@ type Path = Vec<String>;
 pub(super) struct Statement {
     pub(super) effect: Effect,
     affected: Affected,
+    /// Each old name with its new one, if the statement does nothing else.
+    renames: Vec<[Path; 2]>,
     /// The database in which it ran.
     current: String,
 }
@@ -68,7 +70,12 @@ impl Statement {
             None if words.is_at(DDL) => (Effect::Replace, affected(words)),
             None => (Effect::ChangeRows, affected(words)),
         };
-        Self { effect, affected, current: current.to_owned() }
+        Self {
+            effect,
+            affected,
+            renames: renames(words).unwrap_or_default(),
+            current: current.to_owned(),
+        }
     }
 
     /// Whether it is DDL that matters to some table.
@@ -77,10 +84,24 @@ impl Statement {
         matches!(self.effect, Effect::Alter(_) | Effect::Replace) && !paths.is_empty()
     }
 
-    pub(super) fn may_change(&self, database: &str, table: &str, ignores_case: bool) -> bool {
-        let same = |one: &str, other: &str| {
-            one == other || ignores_case && one.to_lowercase() == other.to_lowercase()
+    /// The name that it gives to a table, if that stays in its database.
+    pub(super) fn new_name(&self, database: &str, table: &str, ignores_case: bool) -> Option<&str> {
+        let same = |one: &str, other: &str| is_same_name(one, other, ignores_case);
+        let is_here = |path: &Path| match &path[..] {
+            [_] => same(&self.current, database),
+            path => same(&path[0], database),
         };
+        let mut name = None;
+        for [old, new] in &self.renames {
+            if is_here(old) && same(old.last()?, name.unwrap_or(table)) {
+                name = Some(new.last().filter(|_| is_here(new))?.as_str());
+            }
+        }
+        name
+    }
+
+    pub(super) fn may_change(&self, database: &str, table: &str, ignores_case: bool) -> bool {
+        let same = |one: &str, other: &str| is_same_name(one, other, ignores_case);
         let is_in_doubt = matches!(self.effect, Effect::ChangeRows);
         match &self.affected {
             Affected::Databases(paths) => paths.iter().any(|path| same(&path[0], database)),
@@ -91,6 +112,11 @@ impl Statement {
             }),
         }
     }
+}
+
+pub(super) fn is_same_name(one: &str, other: &str, ignores_case: bool) -> bool {
+    let lower = |name| str::chars(name).flat_map(char::to_lowercase);
+    one == other || ignores_case && lower(one).eq(lower(other))
 }
 
 /// The server runs what is in `/*! */`, after a version number.
@@ -131,6 +157,20 @@ fn of_one_table(mut words: Words<'_>) -> Option<(Effect, Path)> {
     Some((Effect::Alter(alter::clauses(words)?), table))
 }
 
+fn renames(mut words: Words<'_>) -> Option<Vec<[Path; 2]>> {
+    let is_alter = words.take(&["alter"]);
+    ((is_alter || words.take(&["rename"])) && words.take(&["table", "tables"])).then_some(())?;
+    words.take_condition();
+    let mut renames = Vec::new();
+    while renames.is_empty() || (!is_alter && words.take(&[","])) {
+        let old = path(&mut words)?;
+        (!is_alter || words.take(&["rename"])).then_some(())?;
+        words.take(&["to", "as"]);
+        renames.push([old, path(&mut words)?]);
+    }
+    words.0.is_empty().then_some(renames)
+}
+
 fn affected(mut all: Words<'_>) -> Affected {
     let mut paths = Vec::new();
     while !all.0.is_empty() {
@@ -166,6 +206,24 @@ fn affected(mut all: Words<'_>) -> Affected {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn finds_a_table_s_new_name() {
+        for (sql, expected) in [
+            ("RENAME TABLE a TO b, t TO `tmp`, shop.tmp TO u", Some("u")),
+            ("alter table shop.t rename as u;", Some("u")),
+            ("ALTER TABLE t RENAME u, ADD c INT", None),
+            ("ALTER TABLE t RENAME COLUMN a TO b", None),
+            ("RENAME TABLE t TO other.t", None),
+            ("RENAME TABLE other.t TO u", None),
+        ] {
+            assert_eq!(
+                Statement::parse(sql, "shop").new_name("shop", "t", false),
+                expected,
+                "{sql}"
+            );
+        }
+    }
 
     #[test]
     fn tells_what_a_statement_does_to_a_table() {

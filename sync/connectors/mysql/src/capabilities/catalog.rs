@@ -69,8 +69,8 @@ impl Catalog for Capabilities {
         let TableName { schema, name } = MYSQL.table_name(table);
         for tables in ["INNODB_SYS_TABLES", "INNODB_TABLES"] {
             let sql = format!(
-                "SELECT MIN(TABLE_ID), MAX(TABLE_ID) FROM information_schema.{tables} \
-                 WHERE SUBSTRING_INDEX(NAME, '#', 1) = CONCAT({schema}, '/', {name})"
+                "SELECT MIN(TABLE_ID), MAX(TABLE_ID), NULL, NULL, MIN(TABLE_ID) \
+                 FROM information_schema.{tables} WHERE SUBSTRING_INDEX(NAME, '#', 1) = CONCAT({schema}, '/', {name})"
             );
             let answer = session.query(&sql).await.ok();
             if let Some(storage) = answer.as_ref().and_then(Storage::from_rows) {

@@ -69,6 +69,10 @@ impl UpsertTarget for Capabilities {
         super::alter::statements(session, table, column, alteration).await
     }
 
+    fn rename_table_sql(&self, old: &str, new: &str) -> Option<String> {
+        Some(format!("RENAME TABLE {old} TO {new}"))
+    }
+
     fn exact_text(&self, column: &str) -> String {
         format!("CAST(CONVERT({column} USING utf8mb4) AS BINARY)")
     }

@@ -1,7 +1,7 @@
 use std::fs::{File, TryLockError};
 
 use async_trait::async_trait;
-use dagferry_sql::upsert_target::{Alteration, JobLock};
+use dagferry_sql::upsert_target::{Alteration, JobLock, rename_within_schema_sql};
 use dagferry_sql::{Session, UpsertTarget};
 use dagferry_sync_core::{Error, Result};
 
@@ -45,6 +45,10 @@ impl UpsertTarget for Capabilities {
     ) -> Result<Option<Vec<String>>> {
         let is_possible = matches!(alteration, Alteration::Add { .. } | Alteration::Rename { .. });
         Ok(is_possible.then(|| vec![alteration.standard_sql(table, column)]))
+    }
+
+    fn rename_table_sql(&self, old: &str, new: &str) -> Option<String> {
+        rename_within_schema_sql(old, new)
     }
 
     fn exact_text(&self, column: &str) -> String {
