@@ -3,6 +3,7 @@
 #[macro_use]
 mod printing;
 
+mod allocator;
 mod commands;
 mod credentials;
 mod diagnostics;
@@ -31,6 +32,7 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    allocator::configure();
     // The spawner forks, so it comes before anything that could start a thread.
     if std::env::args_os()
         .nth(1)

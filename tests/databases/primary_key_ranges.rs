@@ -56,6 +56,28 @@ fn rows_keep_their_order_if_the_target_depends_on_it(kind: Kind) {
 }
 
 #[test]
+fn a_large_postgresql_table_is_split_by_its_pages() {
+    let table = "create table s (id int, note text) with (fillfactor = 10);
+        insert into s select n, repeat('x', 700) from generate_series(1, 3100) n;
+        create view v as table s;";
+    let database = Database::with(Kind::PostgreSql, table);
+    let reading = |table, more: Value| Job::to_text(database.reader(table, more)).channels(4);
+    for more in [json!({"column": ["id"]}), json!({"column": ["id"], "splitPk": "id"})] {
+        let job = reading("s", more);
+        job.run()
+            .exits(0)
+            .reports("sqlreader-splitting-by-storage")
+            .reports("sync-running-tasks $tasks=3");
+        let mut ids: Vec<u32> = job.written_lines().iter().map(|id| id.parse().unwrap()).collect();
+        ids.sort_unstable();
+        assert_eq!(ids, Vec::from_iter(1..=3100));
+    }
+    assert_eq!(reading("s", json!({"column": ["count(*)"]})).lines(), ["3100"]);
+    reading("s", json!({"where": "id < 5"})).run().exits(0).reports(WHOLE);
+    reading("v", json!({})).run().exits(0).reports(WHOLE);
+}
+
+#[test]
 fn a_user_who_cannot_share_a_snapshot_reads_the_table_whole() {
     let database = Database::with(Kind::MariaDb, &numbered(Kind::MariaDb, "s", ROWS));
     let name = &database.name;

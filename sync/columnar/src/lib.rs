@@ -6,6 +6,8 @@ mod any_format;
 mod ddl;
 #[cfg(feature = "orc-parquet")]
 mod dictionary;
+#[cfg(feature = "orc-parquet")]
+mod head;
 mod hive_type;
 mod input;
 #[cfg(feature = "orc-parquet")]

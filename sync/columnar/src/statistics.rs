@@ -6,7 +6,9 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Date32Type, Decimal128Type, Float32Type, Float64Type, Int64Type};
 use arrow_schema::DataType;
 use dagferry_sync_core::batch::valid_values;
-use dagferry_sync_core::value::nanos_of;
+use dagferry_sync_core::value::nanos_range;
+
+use crate::head::values_of;
 
 /// Longer strings are bounded by a prefix.
 const MAX_BOUND: usize = 128;
@@ -40,7 +42,7 @@ impl Statistics {
                 self.see_integers(&valid_values::<Decimal128Type>(array.as_primitive()));
             }
             DataType::Timestamp(..) => {
-                self.integers = widened(self.integers, bounds(nanos_of(array).flatten()));
+                self.integers = widened(self.integers, nanos_range(array));
             }
             DataType::Float32 => {
                 self.see_floats(&valid_values::<Float32Type>(array.as_primitive()))
@@ -49,11 +51,12 @@ impl Statistics {
                 self.see_floats(&valid_values::<Float64Type>(array.as_primitive()))
             }
             DataType::Utf8 => {
-                let texts = array.as_string::<i32>().iter().flatten();
-                let texts = texts.inspect(|text| self.total += text.len() as u64);
+                let texts = values_of(array.as_string::<i32>());
+                let texts = texts.inspect(|text| self.total += text.bytes.len() as u64);
                 if let Some((least, most)) = bounds(texts) {
+                    let [least, most] = [least, most].map(|it| String::from_utf8_lossy(it.bytes));
                     self.is_cut |= least.len().max(most.len()) > MAX_BOUND;
-                    let seen = Some((prefix(least).to_owned(), upper_bound(most)));
+                    let seen = Some((prefix(&least).to_owned(), upper_bound(&most)));
                     self.texts = widened(self.texts.take(), seen);
                 }
             }
@@ -103,6 +106,7 @@ fn widened<T: PartialOrd>(one: Option<(T, T)>, other: Option<(T, T)>) -> Option<
     one.into_iter().chain(other).reduce(union)
 }
 
+#[inline(always)]
 fn union<T: PartialOrd>(one: (T, T), other: (T, T)) -> (T, T) {
     (if other.0 < one.0 { other.0 } else { one.0 }, if other.1 > one.1 { other.1 } else { one.1 })
 }

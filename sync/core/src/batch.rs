@@ -82,7 +82,11 @@ pub fn bytes_of(column: &dyn Array) -> Option<&[u8]> {
 pub fn valid_values<T: ArrowPrimitiveType>(array: &PrimitiveArray<T>) -> Cow<'_, [T::Native]> {
     let values: &[T::Native] = array.values();
     match array.nulls().filter(|nulls| nulls.null_count() > 0) {
-        Some(nulls) => nulls.valid_indices().map(|row| values[row]).collect(),
+        Some(nulls) => {
+            let mut valid = Vec::with_capacity(values.len() - nulls.null_count());
+            valid.extend(nulls.valid_indices().map(|row| values[row]));
+            Cow::Owned(valid)
+        }
         None => Cow::Borrowed(values),
     }
 }

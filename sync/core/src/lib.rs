@@ -2,6 +2,7 @@
 //! and the pipeline that calls them. It knows no connector.
 
 pub mod batch;
+pub mod builder;
 pub mod columns;
 mod default_lineage;
 pub mod delimited;

@@ -36,6 +36,7 @@ sqlreader-zones-differ = The source's sessions are in different time zones ({ $o
 sqlreader-next-url = Trying the next jdbcUrl, after { $error }
 sqlreader-reading = Reading { $sql }
 sqlreader-range = table { $table }, { $range }
+sqlreader-splitting-by-storage = Splitting { $table } by where its rows are stored
 sqlreader-splitting-by-key = Splitting { $table } by its primary key, { $column }
 sqlreader-reading-whole = Reading each table whole, since its ranges could share no snapshot
 sqlreader-no-shared-snapshot = No snapshot can be shared: { $error }

@@ -36,6 +36,7 @@ sqlreader-zones-differ = 源端各会话的时区不同（{ $one } 和 { $other 
 sqlreader-next-url = 改用下一个 jdbcUrl，原因：{ $error }
 sqlreader-reading = 正在读取 { $sql }
 sqlreader-range = 表 { $table }，{ $range }
+sqlreader-splitting-by-storage = 按行的存储位置切分 { $table }
 sqlreader-splitting-by-key = 按主键 { $column } 切分 { $table }
 sqlreader-reading-whole = 各区间无法共用快照，改为整表读取
 sqlreader-no-shared-snapshot = 无法共用快照：{ $error }

@@ -1,23 +1,23 @@
 //! From a driver's rows to Arrow batches.
 
+mod column;
 mod nanos;
 
 use std::mem;
 use std::sync::Arc;
 
-use arrow_array::builder::{
-    ArrayBuilder, BinaryBuilder, BooleanBuilder, Date32Builder, Decimal128Builder, Float32Builder,
-    Float64Builder, Int64Builder, NullBuilder, StringBuilder, Time64MicrosecondBuilder,
-    TimestampMicrosecondBuilder, UInt64Builder,
-};
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::{ArrowError, DataType, Field, Schema, SchemaRef, TimeUnit};
-use dagferry_sync_core::value::parse;
 use dagferry_sync_core::{Error, Result, value};
 use encoding_rs::Encoding;
 
-use self::nanos::NanosBuilder;
+pub use self::column::ColumnBuilder;
 use super::Sink;
+
+/// About what a value takes in a batch, apart from its text.
+const CELL_BYTES: usize = 8;
+/// So many rows stay in the processor's cache while their columns are decoded.
+const GROUP_ROWS: usize = 256;
 
 /// One value, borrowed from the driver's buffer.
 #[derive(Clone, Copy, Debug)]
@@ -74,58 +74,64 @@ impl Cell<'_> {
 /// of its own, in which the column has the value's type, and the writer decides what becomes of it.
 pub struct Batcher {
     schema: SchemaRef,
-    builders: Vec<Builder>,
-    encodings: Vec<Option<&'static Encoding>>,
-    strays: Vec<RejectedCell>,
+    columns: Vec<ColumnBuilder>,
+    /// The next one of the current row.
     column: usize,
     rows: usize,
     bytes: usize,
 }
 
-struct RejectedCell {
-    row: usize,
-    column: usize,
-    value: ArrayRef,
-}
-
 impl Batcher {
     pub fn new(schema: Schema) -> Self {
-        let builders: Vec<_> =
-            schema.fields().iter().map(|field| Builder::new(field.data_type(), 0, 0)).collect();
-        let encodings = vec![None; builders.len()];
-        Self {
-            schema: Arc::new(schema),
-            builders,
-            encodings,
-            strays: Vec::new(),
-            column: 0,
-            rows: 0,
-            bytes: 0,
-        }
+        let columns = schema.fields().iter().map(|it| ColumnBuilder::new(it.data_type())).collect();
+        Self { schema: Arc::new(schema), columns, column: 0, rows: 0, bytes: 0 }
     }
 
     /// Says that the text of a column is not UTF-8.
     pub fn decode(&mut self, column: usize, encoding: Option<&'static Encoding>) {
-        self.encodings[column] = encoding;
+        self.columns[column].encoding = encoding;
     }
 
-    /// Adds the next cell of the current row. Inlined where the kind of cell is known, it is one store.
+    /// Adds the next cell of the current row.
     #[inline(always)]
     pub fn push(&mut self, cell: Cell<'_>) {
-        self.bytes += match cell {
-            Cell::Text(bytes) | Cell::Bytes(bytes) => bytes.len() + 4,
-            _ => 8,
+        let text_bytes = match cell {
+            Cell::Text(bytes) | Cell::Bytes(bytes) => bytes.len(),
+            _ => 0,
         };
-        match (cell, self.encodings[self.column]) {
-            (Cell::Text(bytes), Some(encoding)) => self.append_decoded(bytes, encoding),
-            _ => self.append(cell),
-        }
-        self.column += 1;
+        self.next_column(text_bytes).push(cell);
     }
 
+    /// The same in two steps. The caller pushes one cell, which has about so much text.
+    #[inline(always)]
+    pub fn next_column(&mut self, text_bytes: usize) -> &mut ColumnBuilder {
+        self.bytes += CELL_BYTES + text_bytes;
+        self.column += 1;
+        &mut self.columns[self.column - 1]
+    }
+
+    #[inline]
     pub fn end_row(&mut self) {
         self.column = 0;
         self.rows += 1;
+    }
+
+    /// Whether a group of rows for [`Self::add_group`] may grow beyond this size.
+    #[inline]
+    pub fn has_room(&self, rows: usize, bytes: usize, sink: &dyn Sink) -> bool {
+        rows < GROUP_ROWS && !sink.is_full(self.rows + rows, self.bytes_with(rows, bytes))
+    }
+
+    /// Adds rows that took `bytes` on the wire. The caller pushes that many cells to each column.
+    /// That is about twice as fast as going row by row, since each loop has one type.
+    pub fn add_group(&mut self, rows: usize, bytes: usize) -> &mut [ColumnBuilder] {
+        (self.rows, self.bytes) = (self.rows + rows, self.bytes_with(rows, bytes));
+        &mut self.columns
+    }
+
+    #[inline]
+    fn bytes_with(&self, rows: usize, bytes: usize) -> usize {
+        self.bytes + bytes.max(rows * self.columns.len() * CELL_BYTES)
     }
 
     pub fn is_full(&self, sink: &dyn Sink) -> bool {
@@ -140,37 +146,6 @@ impl Batcher {
         Ok(())
     }
 
-    #[inline(always)]
-    fn append(&mut self, cell: Cell<'_>) {
-        if self.builders[self.column].append(cell).is_none() {
-            self.set_aside(cell);
-        }
-    }
-
-    fn append_decoded(&mut self, bytes: &[u8], encoding: &'static Encoding) {
-        let text = encoding.decode_without_bom_handling_and_without_replacement(bytes);
-        self.append(text.as_ref().map_or(Cell::Bytes(bytes), |text| Cell::Text(text.as_bytes())));
-    }
-
-    #[cold]
-    fn set_aside(&mut self, cell: Cell<'_>) {
-        self.builders[self.column].append(Cell::Null);
-        let cell = match cell {
-            Cell::Text(bytes) if str::from_utf8(bytes).is_err() => Cell::Bytes(bytes),
-            other => other,
-        };
-        let mut builder = Builder::new(&cell.data_type(), 1, 0);
-        builder.append(match cell {
-            Cell::RepeatedTime(micros) => Cell::Timestamp(micros),
-            other => other,
-        });
-        self.strays.push(RejectedCell {
-            row: self.rows,
-            column: self.column,
-            value: builder.finish(),
-        });
-    }
-
     /// Takes the rows collected so far.
     pub fn finish(&mut self) -> Result<Vec<RecordBatch>, ArrowError> {
         let rows = mem::take(&mut self.rows);
@@ -178,20 +153,21 @@ impl Batcher {
         if rows == 0 {
             return Ok(Vec::new());
         }
-        let finish = |(builder, field): (&mut Builder, &Arc<Field>)| {
-            // The next batch is probably much like this one.
-            let next = Builder::new(field.data_type(), rows, builder.text_bytes());
-            mem::replace(builder, next).finish()
-        };
-        let columns = self.builders.iter_mut().zip(self.schema.fields()).map(finish).collect();
+        let (mut columns, mut strays) = (Vec::new(), Vec::new());
+        for (column, builder) in self.columns.iter_mut().enumerate() {
+            let (array, own_strays) = builder.finish();
+            columns.push(array);
+            strays.extend(own_strays.into_iter().map(|(row, value)| (row, column, value)));
+        }
         let whole = batch_like(&self.schema, columns)?;
 
+        strays.sort_by_key(|&(row, ..)| row);
         let (mut batches, mut start) = (Vec::new(), 0);
-        for strays in mem::take(&mut self.strays).chunk_by(|one, next| one.row == next.row) {
-            let row = strays[0].row;
+        for strays in strays.chunk_by(|one, next| one.0 == next.0) {
+            let row = strays[0].0;
             let (mut fields, mut columns) =
                 (whole.schema_ref().fields().to_vec(), whole.slice(row, 1).columns().to_vec());
-            for RejectedCell { column, value, .. } in strays {
+            for (_, column, value) in strays {
                 fields[*column] =
                     Field::new(fields[*column].name(), value.data_type().clone(), true).into();
                 columns[*column] = value.clone();
@@ -217,113 +193,29 @@ fn batch_like(schema: &SchemaRef, columns: Vec<ArrayRef>) -> Result<RecordBatch,
     RecordBatch::try_new(Schema::new(fields.collect::<Vec<_>>()).into(), columns)
 }
 
-enum Builder {
-    Null(NullBuilder),
-    Bool(BooleanBuilder),
-    Int(Int64Builder),
-    UInt(UInt64Builder),
-    Float32(Float32Builder),
-    Float(Float64Builder),
-    Decimal(Decimal128Builder, u8, i8),
-    Text(StringBuilder),
-    Bytes(BinaryBuilder),
-    Date(Date32Builder),
-    Time(Time64MicrosecondBuilder),
-    Timestamp(TimestampMicrosecondBuilder),
-    Nanos(NanosBuilder),
-}
+#[cfg(test)]
+mod tests {
+    use arrow_array::cast::AsArray;
 
-/// Evaluates `$body` for the builder inside, whatever its type.
-macro_rules! with_inner {
-    ($builder:expr, $inner:ident => $body:expr) => {
-        with_inner!($builder, $inner => $body; Null Bool Int UInt Float32 Float Decimal Text Bytes Date Time Timestamp Nanos)
-    };
-    ($builder:expr, $inner:ident => $body:expr; $($variant:ident)*) => {
-        match $builder { $(Builder::$variant($inner, ..) => $body,)* }
-    };
-}
+    use super::*;
 
-/// What Arrow's builders and ours have in common.
-trait Finish {
-    fn finish(&mut self) -> ArrayRef;
-}
-
-impl<B: ArrayBuilder> Finish for B {
-    fn finish(&mut self) -> ArrayRef {
-        ArrayBuilder::finish(self)
-    }
-}
-
-impl Builder {
-    fn new(data_type: &DataType, rows: usize, bytes: usize) -> Self {
-        let owned = || data_type.clone();
-        match *data_type {
-            DataType::Null => Self::Null(NullBuilder::new()),
-            DataType::Boolean => Self::Bool(BooleanBuilder::with_capacity(rows)),
-            DataType::Int64 => Self::Int(Int64Builder::with_capacity(rows)),
-            DataType::UInt64 => Self::UInt(UInt64Builder::with_capacity(rows)),
-            DataType::Float32 => Self::Float32(Float32Builder::with_capacity(rows)),
-            DataType::Float64 => Self::Float(Float64Builder::with_capacity(rows)),
-            DataType::Decimal128(precision, scale) => Self::Decimal(
-                Decimal128Builder::with_capacity(rows).with_data_type(owned()),
-                precision,
-                scale,
-            ),
-            DataType::Binary => Self::Bytes(BinaryBuilder::with_capacity(rows, bytes)),
-            DataType::Date32 => Self::Date(Date32Builder::with_capacity(rows)),
-            DataType::Time64(_) => Self::Time(Time64MicrosecondBuilder::with_capacity(rows)),
-            DataType::Timestamp(TimeUnit::Microsecond, _) => Self::Timestamp(
-                TimestampMicrosecondBuilder::with_capacity(rows).with_data_type(owned()),
-            ),
-            DataType::Timestamp(TimeUnit::Nanosecond, ref zone) => {
-                Self::Nanos(NanosBuilder::new(rows, zone.clone()))
-            }
-            _ => Self::Text(StringBuilder::with_capacity(rows, bytes)),
+    #[test]
+    fn halves_of_a_character_are_no_text_though_they_follow_each_other() {
+        let mut batcher = Batcher::new(Schema::new(vec![Field::new("a", DataType::Utf8, true)]));
+        let (head, tail) = "汉".as_bytes().split_at(1);
+        for cell in [Cell::Text(b"a"), Cell::Text(head), Cell::Text(tail), Cell::Int(7), Cell::Null]
+        {
+            batcher.push(cell);
+            batcher.end_row();
         }
-    }
-
-    /// Gives `None`, and appends nothing, if the cell does not fit.
-    #[inline(always)]
-    fn append(&mut self, cell: Cell<'_>) -> Option<()> {
-        match (self, cell) {
-            (builder, Cell::Null) => with_inner!(builder, inner => inner.append_null()),
-            (Self::Bool(builder), Cell::Bool(value)) => builder.append_value(value),
-            (Self::Int(builder), Cell::Int(value)) => builder.append_value(value),
-            (Self::UInt(builder), Cell::UInt(value)) => builder.append_value(value),
-            (Self::UInt(builder), Cell::Int(value)) => builder.append_value(value.try_into().ok()?),
-            (Self::Float32(builder), Cell::Float32(value)) => builder.append_value(value),
-            (Self::Float(builder), Cell::Float(value)) => builder.append_value(value),
-            (Self::Decimal(builder, ..), Cell::Decimal(value)) => builder.append_value(value),
-            (Self::Decimal(builder, precision, scale), Cell::Text(text)) => {
-                builder.append_value(parse::decimal(text, *precision, *scale)?);
-            }
-            (Self::Text(builder), Cell::Text(text)) => {
-                builder.append_value(simdutf8::basic::from_utf8(text).ok()?)
-            }
-            (Self::Bytes(builder), Cell::Bytes(bytes)) => builder.append_value(bytes),
-            (Self::Date(builder), Cell::Date(days)) => builder.append_value(days),
-            (Self::Date(builder), Cell::Text(text)) => builder.append_value(parse::date(text)?),
-            (Self::Time(builder), Cell::Time(micros)) => builder.append_value(micros),
-            (Self::Timestamp(builder), Cell::Timestamp(micros)) => builder.append_value(micros),
-            (Self::Timestamp(builder), Cell::Text(text)) => {
-                builder.append_value(parse::timestamp(text)?)
-            }
-            (Self::Nanos(builder), Cell::Nanos(nanos)) => builder.append_value(nanos),
-            _ => return None,
-        }
-        Some(())
-    }
-
-    fn text_bytes(&self) -> usize {
-        let used = match self {
-            Self::Text(builder) => builder.values_slice().len(),
-            Self::Bytes(builder) => builder.values_slice().len(),
-            _ => 0,
-        };
-        used + used / 16
-    }
-
-    fn finish(mut self) -> ArrayRef {
-        with_inner!(&mut self, inner => Finish::finish(inner))
+        let batches = batcher.finish().unwrap();
+        let [text, first, second, number, null] = &batches[..] else { panic!("{batches:?}") };
+        assert_eq!(text.column(0).as_string::<i32>().value(0), "a");
+        assert_eq!(
+            [first, second].map(|it| it.column(0).as_binary::<i32>().value(0)),
+            [head, tail]
+        );
+        assert_eq!(number.column(0).data_type(), &DataType::Int64);
+        assert!(null.column(0).is_null(0));
     }
 }

@@ -144,6 +144,17 @@ pub trait Catalog: Sync {
         Ok(None)
     }
 
+    /// Conditions that divide a large table into about so many parts by where its rows are stored,
+    /// under the same terms as [`Self::split_key`]. Reading those needs no index.
+    async fn stored_ranges(
+        &self,
+        _session: &mut Session,
+        _table: &str,
+        _parts: usize,
+    ) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
     /// What depends on the order in which rows with different keys are inserted.
     async fn row_order(&self, _session: &mut Session, _table: &str) -> Result<RowOrder> {
         Ok(RowOrder::MayMatter)

@@ -31,7 +31,7 @@ pub mod upsert_target;
 mod value_printer;
 mod writer;
 
-pub use batcher::{Batcher, Cell};
+pub use batcher::{Batcher, Cell, ColumnBuilder};
 pub use capabilities::{Lock, Snapshots, TableLocks};
 pub use catalog::{Catalog, Index, OWN_TABLES, TableName};
 pub use changes::{
@@ -50,8 +50,8 @@ pub use lineage::{DEFAULT_FILE_SYSTEM, Naming};
 pub use locate::{Database, Driver, Login};
 pub use pipelining::FailedQuery;
 pub use reader::{
-    READER_TEMPLATE, ReaderExtras, Selection, TableSource, Tables, table_reader, table_reader_with,
-    where_clause,
+    READER_TEMPLATE, ReaderExtras, Selection, TableSource, Tables, ranges_between, table_reader,
+    table_reader_with, where_clause,
 };
 pub use server_fault::ServerFault;
 pub use server_url::{Address, Failure, ServerUrl, Tls};

@@ -11,10 +11,11 @@ use orc_rust::proto::{self, column_encoding};
 
 use super::run_length::{put_bytes, put_signed, put_unsigned, zigzag};
 use super::statistics::to_proto;
-use super::stream::{Layout, OrcCodec, Stream};
+use super::stream::{Chunks, Layout, OrcCodec, Stream};
 use super::texts::{Texts, put_sorted};
 use crate::HiveType;
 use crate::dictionary::Dictionary;
+use crate::head::values_of;
 use crate::statistics::Statistics;
 use crate::varint::put_varint;
 
@@ -44,7 +45,7 @@ pub(super) struct StripeColumn {
 pub(super) struct EncodedColumn {
     pub(super) encoding: proto::ColumnEncoding,
     pub(super) index: proto::RowIndex,
-    pub(super) streams: Vec<(Kind, Vec<u8>)>,
+    pub(super) streams: Vec<(Kind, Chunks)>,
     pub(super) statistics: Statistics,
 }
 
@@ -114,12 +115,9 @@ impl StripeColumn {
                 put_signed(&vec![scale.into(); decimals.len()], extra);
             }
             HiveType::String | HiveType::Varchar(_) | HiveType::Char(_) => {
-                let texts = array.as_string::<i32>().iter().flatten();
-                self.texts.push(texts.map(str::as_bytes), data, extra);
+                self.texts.push(values_of(array.as_string::<i32>()), data, extra);
             }
-            HiveType::Binary => {
-                self.texts.push(array.as_binary::<i32>().iter().flatten(), data, extra)
-            }
+            HiveType::Binary => self.texts.push(values_of(array.as_binary::<i32>()), data, extra),
             HiveType::Timestamp => {
                 let (seconds, fractions): (Vec<_>, Vec<_>) =
                     moments_of(array).into_iter().map(split_timestamp).unzip();
@@ -159,7 +157,7 @@ impl StripeColumn {
         dictionary: &Dictionary,
         mut keys: &[u32],
         codec: OrcCodec,
-    ) -> io::Result<Vec<(Kind, Vec<u8>)>> {
+    ) -> io::Result<Vec<(Kind, Chunks)>> {
         let (mut values, mut lengths) = (Vec::new(), Vec::new());
         let places = put_sorted(dictionary, &mut values, &mut lengths);
         self.data = Stream::default();
@@ -171,8 +169,8 @@ impl StripeColumn {
             self.data.end_row_group(codec)?;
         }
         Ok(vec![
-            (Kind::Length, codec.packed(&lengths)?),
-            (Kind::DictionaryData, codec.packed(&values)?),
+            (Kind::Length, vec![codec.packed(&lengths)?]),
+            (Kind::DictionaryData, vec![codec.packed(&values)?]),
         ])
     }
 
@@ -222,7 +220,12 @@ fn split_timestamp(Moment { mut seconds, nanos }: Moment) -> (i64, i64) {
     }
     let (mut digits, mut zeros) = (nanos, 0);
     if digits != 0 && digits % 100 == 0 {
-        (digits, zeros) = (digits / 100, 1);
+        // Most times have whole milliseconds.
+        (digits, zeros) = if digits % NANOS_PER_MILLI == 0 {
+            (digits / NANOS_PER_MILLI, 5)
+        } else {
+            (digits / 100, 1)
+        };
         while digits % 10 == 0 {
             (digits, zeros) = (digits / 10, zeros + 1);
         }

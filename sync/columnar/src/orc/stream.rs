@@ -60,6 +60,7 @@ impl OrcCodec {
 
 pub(super) fn put_chunk(body: &[u8], is_original: bool, out: &mut Vec<u8>) {
     let header = (body.len() as u32) << 1 | u32::from(is_original);
+    out.reserve(3 + body.len());
     out.extend_from_slice(&header.to_le_bytes()[..3]);
     out.extend_from_slice(body);
 }
@@ -80,19 +81,29 @@ struct Position {
     bit: usize,
 }
 
+/// A stream in pieces, since one growing buffer would be copied and leave room unused.
+pub(super) type Chunks = Vec<Vec<u8>>;
+
 /// One stream of the open stripe, compressed as it grows.
 pub(super) struct Stream {
     /// For a stream of bits, those that are not in `raw` yet.
     pub(super) bits: BooleanBufferBuilder,
     pub(super) raw: Vec<u8>,
-    packed: Vec<u8>,
+    packed: Chunks,
+    packed_bytes: usize,
     groups: Vec<Position>,
 }
 
 impl Default for Stream {
     fn default() -> Self {
         let groups = vec![Position::default()];
-        Self { bits: BooleanBufferBuilder::new(0), raw: Vec::new(), packed: Vec::new(), groups }
+        Self {
+            bits: BooleanBufferBuilder::new(0),
+            raw: Vec::new(),
+            packed: Vec::new(),
+            packed_bytes: 0,
+            groups,
+        }
     }
 }
 
@@ -100,14 +111,18 @@ impl Stream {
     pub(super) fn held_bytes(&self) -> usize {
         self.bits.len() / 8
             + self.raw.len()
-            + self.packed.len()
+            + self.packed_bytes
             + size_of_val(self.groups.as_slice())
     }
 
     pub(super) fn pack_full_chunks(&mut self, codec: OrcCodec) -> io::Result<()> {
         let full = self.raw.len() - self.raw.len() % CHUNK_BYTES;
-        codec.pack(&self.raw[..full], &mut self.packed)?;
-        self.raw.drain(..full);
+        if full > 0 {
+            let packed = codec.packed(&self.raw[..full])?;
+            self.packed_bytes += packed.len();
+            self.packed.push(packed);
+            self.raw.drain(..full);
+        }
         Ok(())
     }
 
@@ -117,7 +132,7 @@ impl Stream {
         put_bits(&bits.values()[..bits.len() / 8], &mut self.raw);
         self.bits.append_buffer(&bits.slice(bits.len() - bit, bit));
         self.pack_full_chunks(codec)?;
-        self.groups.push(Position { chunk: self.packed.len(), within_chunk: self.raw.len(), bit });
+        self.groups.push(Position { chunk: self.packed_bytes, within_chunk: self.raw.len(), bit });
         Ok(())
     }
 
@@ -136,9 +151,9 @@ impl Stream {
         byte.iter().chain(within_run).map(|&position| position as u64).collect()
     }
 
-    pub(super) fn finish(mut self, codec: OrcCodec) -> io::Result<Vec<u8>> {
+    pub(super) fn finish(mut self, codec: OrcCodec) -> io::Result<Chunks> {
         put_bits(self.bits.as_slice(), &mut self.raw);
-        codec.pack(&self.raw, &mut self.packed)?;
+        self.packed.push(codec.packed(&self.raw)?);
         Ok(self.packed)
     }
 }

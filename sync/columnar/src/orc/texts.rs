@@ -4,6 +4,7 @@ use std::mem;
 
 use super::run_length::put_unsigned;
 use crate::dictionary::Dictionary;
+use crate::head::Value;
 
 /// Fewer values say too little about the column.
 const MIN_SAMPLE: usize = 256;
@@ -35,20 +36,20 @@ impl Texts {
 
     pub(super) fn push<'a>(
         &mut self,
-        values: impl Iterator<Item = &'a [u8]>,
+        values: impl Iterator<Item = Value<'a>>,
         data: &mut Vec<u8>,
         lengths: &mut Vec<u8>,
     ) {
         match self {
             Self::Trial(dictionary, keys) => {
-                keys.extend(values.map(|value| dictionary.key_of(value)));
+                values.for_each(|value| keys.push(dictionary.key_of(value)));
                 let repeats = keys.len() >= MIN_SAMPLE.max(2 * dictionary.len());
                 if repeats || dictionary.bytes().len() > MAX_TRIAL_BYTES {
                     self.decide(data, lengths);
                 }
             }
-            Self::Keys(dictionary, keys) => keys.extend(values.map(|it| dictionary.key_of(it))),
-            Self::Direct => put_direct(values, data, lengths),
+            Self::Keys(dictionary, keys) => values.for_each(|it| keys.push(dictionary.key_of(it))),
+            Self::Direct => put_direct(values.map(|it| it.bytes), data, lengths),
         }
     }
 
@@ -86,8 +87,12 @@ fn put_direct<'a>(
     data: &mut Vec<u8>,
     lengths: &mut Vec<u8>,
 ) {
-    let sizes = values.inspect(|value| data.extend_from_slice(value)).map(|it| it.len() as i64);
-    put_unsigned(&sizes.collect::<Vec<_>>(), lengths);
+    let mut sizes = Vec::with_capacity(values.size_hint().1.unwrap_or_default());
+    values.for_each(|value| {
+        data.extend_from_slice(value);
+        sizes.push(value.len() as i64);
+    });
+    put_unsigned(&sizes, lengths);
 }
 
 #[cfg(test)]
@@ -98,7 +103,7 @@ mod tests {
     fn a_dictionary_is_sorted_by_its_bytes() {
         let (mut dictionary, mut data) = (Dictionary::default(), Vec::new());
         for text in ["北", "b", "", "ab", "b", "B"] {
-            dictionary.key_of(text.as_bytes());
+            dictionary.key_of(Value::within(text.as_bytes(), 0..text.len()));
         }
         assert_eq!(put_sorted(&dictionary, &mut data, &mut Vec::new()), [4, 3, 0, 2, 1]);
         assert_eq!(data, "Babb北".as_bytes());

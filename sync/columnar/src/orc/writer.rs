@@ -151,8 +151,9 @@ impl<W: Write> OrcWriter<W> {
             statistics.push(column.statistics);
         }
         let index_length = self.written - offset;
-        for (kind, id, bytes) in data {
-            streams.push(listed(kind, id, self.put(&bytes)?));
+        for (kind, id, chunks) in data {
+            let length = chunks.iter().map(|chunk| self.put(chunk)).sum::<io::Result<_>>()?;
+            streams.push(listed(kind, id, length));
         }
         let footer = proto::StripeFooter {
             streams,

@@ -85,6 +85,7 @@ fn fit_part(
         return Ok(batch);
     }
     let arrays = batch.columns().iter().map(|array| match array.data_type() {
+        DataType::Timestamp(..) if dialect.keeps_all(array) => Arc::clone(array),
         &NANOS => stored::<TimestampNanosecondType>(array, 1, dialect),
         DataType::Timestamp(..) => stored::<TimestampMicrosecondType>(array, 1000, dialect),
         DataType::Date32 => {
@@ -123,8 +124,7 @@ fn invalid_rows(
     timestamps: &Timestamps,
 ) -> Option<(Vec<usize>, Reason)> {
     let outside = |range: RangeInclusive<i64>| -> (_, Reason) {
-        let cells = array.as_primitive::<Int64Type>().iter();
-        (rows_where(cells, |value| !range.contains(&value)), || {
+        (rows_with::<Int64Type>(array, |value| !range.contains(&value)), || {
             message!("columnar-number-out-of-range")
         })
     };
@@ -139,6 +139,11 @@ fn invalid_rows(
                 message!("columnar-text-too-long")
             })
         }
+        (HiveType::Timestamp, Timestamps::Orc(dialect) | Timestamps::Parquet(dialect))
+            if dialect.keeps_all(array) =>
+        {
+            return None;
+        }
         #[cfg(feature = "orc-parquet")]
         (HiveType::Timestamp, Timestamps::Orc(dialect)) => (
             rows_where(nanos_of(array), |nanos| {
@@ -152,12 +157,24 @@ fn invalid_rows(
             })
         }
         (HiveType::Date, Timestamps::Orc(dialect) | Timestamps::Parquet(dialect)) => {
-            let days = array.as_primitive::<Date32Type>().iter();
-            let skipped = rows_where(days, |day| dialect.calendar.number_of(day).is_none());
+            let skipped =
+                rows_with::<Date32Type>(array, |day| dialect.calendar.number_of(day).is_none());
             (skipped, || message!("columnar-skipped-date"))
         }
         _ => return None,
     })
+}
+
+fn rows_with<T: ArrowPrimitiveType>(
+    array: &dyn Array,
+    test: impl Fn(T::Native) -> bool,
+) -> Vec<usize> {
+    let array = array.as_primitive::<T>();
+    // Mostly there is none, which is quicker to see with no regard for NULLs.
+    match array.values().iter().any(|&value| test(value)) {
+        true => rows_where(array.iter(), test),
+        false => Vec::new(),
+    }
 }
 
 fn rows_where<T>(cells: impl Iterator<Item = Option<T>>, test: impl Fn(T) -> bool) -> Vec<usize> {

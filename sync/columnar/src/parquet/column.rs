@@ -6,24 +6,25 @@ use arrow_array::Array;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Date32Type, Decimal128Type, Float32Type, Float64Type, Int64Type};
 use arrow_buffer::BooleanBufferBuilder;
-use bytes::Bytes;
 use dagferry_sync_core::batch::valid_values;
 use dagferry_sync_core::value::calendar::Moment;
 use dagferry_sync_core::value::moments_of;
 use parquet::basic::{Compression, Encoding, PageType};
-use parquet::column::page::{CompressedPage, Page, PageWriter};
+use parquet::column::page::{CompressedPage, Page};
 use parquet::column::writer::ColumnCloseResult;
 use parquet::errors::Result;
 use parquet::file::metadata::{ColumnChunkMetaData, PageEncodingStats};
-use parquet::file::writer::{SerializedPageWriter, SerializedRowGroupWriter, TrackedWrite};
+use parquet::file::writer::SerializedRowGroupWriter;
 use parquet::schema::types::ColumnDescPtr;
 
 use super::JULIAN_EPOCH;
+use super::chunk::Chunk;
 use super::page::{compress, put_levels};
 use super::schema::decimal_bytes;
 use super::statistics::to_parquet;
 use super::values::PageValues;
 use crate::HiveType;
+use crate::head::values_of;
 use crate::statistics::Statistics;
 
 const MAX_PAGE_ROWS: usize = 1 << 16;
@@ -35,16 +36,23 @@ pub(super) struct GroupColumn {
     present: BooleanBufferBuilder,
     booleans: BooleanBufferBuilder,
     values: PageValues,
-    pages: Vec<CompressedPage>,
-    closed_bytes: usize,
+    chunk: Chunk,
+    keyed_pages: usize,
+    plain_pages: usize,
     statistics: Statistics,
 }
 
 impl GroupColumn {
     /// A page is closed once it has `page_limit` bytes.
-    pub(super) fn new(kind: HiveType, codec: Compression, page_limit: usize) -> Self {
+    pub(super) fn new(
+        kind: HiveType,
+        codec: Compression,
+        page_limit: usize,
+        tries_dictionary: bool,
+    ) -> Self {
         // A column with more distinct bytes than this soon stops paying for a dictionary.
-        let dictionary_limit = (kind != HiveType::Timestamp).then_some(page_limit / 2);
+        let dictionary_limit =
+            (tries_dictionary && kind != HiveType::Timestamp).then_some(page_limit / 2);
         Self {
             kind,
             codec,
@@ -52,16 +60,15 @@ impl GroupColumn {
             present: BooleanBufferBuilder::new(0),
             booleans: BooleanBufferBuilder::new(0),
             values: PageValues::new(has_lengths(kind), dictionary_limit),
-            pages: Vec::new(),
-            closed_bytes: 0,
+            chunk: Chunk::default(),
+            keyed_pages: 0,
+            plain_pages: 0,
             statistics: Statistics::default(),
         }
     }
 
     pub(super) fn held_bytes(&self) -> usize {
-        self.closed_bytes
-            + self.values.held_bytes()
-            + (self.present.len() + self.booleans.len()) / 8
+        self.chunk.bytes + self.values.held_bytes() + (self.present.len() + self.booleans.len()) / 8
     }
 
     pub(super) fn push(&mut self, array: &dyn Array) -> Result<()> {
@@ -85,37 +92,44 @@ impl GroupColumn {
                 array.as_boolean().iter().flatten().for_each(|value| self.booleans.append(value));
             }
             HiveType::TinyInt | HiveType::SmallInt | HiveType::Int => {
-                values.extend(integers().iter().map(|&value| (value as i32).to_le_bytes()));
+                extend(values, &integers(), |value| (value as i32).to_le_bytes());
             }
-            HiveType::BigInt => values.extend(integers().iter().map(|value| value.to_le_bytes())),
+            HiveType::BigInt => extend(values, &integers(), i64::to_le_bytes),
             HiveType::Date => {
-                let days = valid_values::<Date32Type>(array.as_primitive());
-                values.extend(days.iter().map(|day| day.to_le_bytes()));
+                extend(values, &valid_values::<Date32Type>(array.as_primitive()), i32::to_le_bytes);
             }
             HiveType::Float => {
-                let floats = valid_values::<Float32Type>(array.as_primitive());
-                values.extend(floats.iter().map(|float| float.to_le_bytes()));
+                extend(
+                    values,
+                    &valid_values::<Float32Type>(array.as_primitive()),
+                    f32::to_le_bytes,
+                );
             }
             HiveType::Double => {
-                let floats = valid_values::<Float64Type>(array.as_primitive());
-                values.extend(floats.iter().map(|float| float.to_le_bytes()));
+                extend(
+                    values,
+                    &valid_values::<Float64Type>(array.as_primitive()),
+                    f64::to_le_bytes,
+                );
             }
             HiveType::Decimal { precision, .. } => {
                 let decimals = valid_values::<Decimal128Type>(array.as_primitive());
-                let wide: Vec<_> = decimals.iter().map(|value| value.to_be_bytes()).collect();
-                let unused = 16 - decimal_bytes(precision);
-                values.extend(wide.iter().map(|bytes| &bytes[unused..]));
+                values.extend_fixed(
+                    &narrow(&decimals, decimal_bytes(precision)),
+                    decimal_bytes(precision),
+                );
             }
             HiveType::String | HiveType::Varchar(_) | HiveType::Char(_) => {
-                values.extend(array.as_string::<i32>().iter().flatten());
+                values.extend(values_of(array.as_string::<i32>()));
             }
-            HiveType::Binary => values.extend(array.as_binary::<i32>().iter().flatten()),
-            HiveType::Timestamp => values.extend(moments_of(array).into_iter().map(int96)),
+            HiveType::Binary => values.extend(values_of(array.as_binary::<i32>())),
+            HiveType::Timestamp => extend(values, &moments_of(array), int96),
         }
     }
 
     fn close_page(&mut self) -> Result<()> {
-        let (present, mut body) = (self.present.finish(), Vec::new());
+        let (present, mut body) =
+            (self.present.finish(), Vec::with_capacity(self.values.page_bytes() + 64));
         put_levels(&present, &mut body);
         body.extend_from_slice(self.booleans.finish().values());
         let has_keys = self.values.take_page(&mut body);
@@ -128,19 +142,21 @@ impl GroupColumn {
             rep_level_encoding: Encoding::RLE,
             statistics: None,
         };
-        self.closed_bytes += page.buffer().len() + size_of::<CompressedPage>();
-        self.pages.push(CompressedPage::new(page, size));
-        Ok(())
+        *(if has_keys { &mut self.keyed_pages } else { &mut self.plain_pages }) += 1;
+        self.chunk.push_back(CompressedPage::new(page, size))
+    }
+
+    /// Otherwise the values were too many for one, and will be so in the next row group.
+    pub(super) fn suits_dictionary(&self) -> bool {
+        self.values.has_dictionary()
     }
 
     /// From these, a reader knows whether the dictionary has every value, and can skip by it.
     fn page_counts(&self) -> Vec<PageEncodingStats> {
-        let keyed =
-            self.pages.iter().filter(|it| it.encoding() == Encoding::RLE_DICTIONARY).count();
         let counts = [
-            (PageType::DICTIONARY_PAGE, Encoding::PLAIN, keyed.min(1)),
-            (PageType::DATA_PAGE, Encoding::RLE_DICTIONARY, keyed),
-            (PageType::DATA_PAGE, Encoding::PLAIN, self.pages.len() - keyed),
+            (PageType::DICTIONARY_PAGE, Encoding::PLAIN, self.keyed_pages.min(1)),
+            (PageType::DATA_PAGE, Encoding::RLE_DICTIONARY, self.keyed_pages),
+            (PageType::DATA_PAGE, Encoding::PLAIN, self.plain_pages),
         ];
         let counts = counts.into_iter().filter(|&(.., count)| count > 0);
         counts
@@ -160,11 +176,9 @@ impl GroupColumn {
         if !self.present.is_empty() {
             self.close_page()?;
         }
-        let mut chunk = TrackedWrite::new(Vec::new());
-        let mut writer = SerializedPageWriter::new(&mut chunk);
         let counts = self.page_counts();
         let encodings = counts.iter().map(|pages| pages.encoding).chain([Encoding::RLE]).collect();
-        let (mut data_offset, mut uncompressed) = (0, 0);
+        let (mut chunk, mut data_offset) = (self.chunk, 0);
         if let Some((body, count)) = self.values.into_dictionary_page() {
             let (size, num_values) = (body.len(), count as u32);
             let buf = compress(self.codec, body)?;
@@ -174,13 +188,8 @@ impl GroupColumn {
                 encoding: Encoding::PLAIN,
                 is_sorted: false,
             };
-            let written = writer.write_page(CompressedPage::new(page, size))?;
-            (data_offset, uncompressed) = (written.bytes_written, written.uncompressed_size);
+            data_offset = chunk.push_front(CompressedPage::new(page, size))?;
         }
-        for page in self.pages {
-            uncompressed += writer.write_page(page)?.uncompressed_size;
-        }
-        let chunk = Bytes::from(chunk.into_inner()?);
 
         let Statistics { values, nulls, total, .. } = self.statistics;
         let mut metadata = ColumnChunkMetaData::builder(column)
@@ -188,10 +197,10 @@ impl GroupColumn {
             .set_encodings(encodings)
             .set_page_encoding_stats(counts)
             .set_num_values((values + nulls).cast_signed())
-            .set_total_compressed_size(chunk.len() as i64)
-            .set_total_uncompressed_size(uncompressed as i64)
+            .set_total_compressed_size(chunk.bytes as i64)
+            .set_total_uncompressed_size(chunk.uncompressed_bytes as i64)
             .set_dictionary_page_offset((data_offset > 0).then_some(0))
-            .set_data_page_offset(data_offset.cast_signed())
+            .set_data_page_offset(data_offset as i64)
             .set_unencoded_byte_array_data_bytes(
                 has_lengths(self.kind).then_some(total.cast_signed()),
             );
@@ -199,7 +208,7 @@ impl GroupColumn {
             metadata = metadata.set_statistics(statistics);
         }
         let closed = ColumnCloseResult {
-            bytes_written: chunk.len() as u64,
+            bytes_written: chunk.bytes as u64,
             rows_written: values + nulls,
             metadata: metadata.build()?,
             bloom_filter: None,
@@ -208,6 +217,27 @@ impl GroupColumn {
         };
         group.append_column(&chunk, closed)
     }
+}
+
+fn extend<T: Copy, const N: usize>(
+    page: &mut PageValues,
+    values: &[T],
+    encode: impl Fn(T) -> [u8; N],
+) {
+    let encoded: Vec<_> = values.iter().map(|&value| encode(value)).collect();
+    page.extend_fixed(encoded.as_flattened(), N);
+}
+
+/// Each in `width` bytes, the highest first.
+fn narrow(decimals: &[i128], width: usize) -> Vec<u8> {
+    let mut bytes = vec![0; decimals.len() * width + 16];
+    for (index, decimal) in decimals.iter().enumerate() {
+        // The next one overwrites what is too much.
+        let shifted = (decimal << (8 * (16 - width))).to_be_bytes();
+        bytes[index * width..][..16].copy_from_slice(&shifted);
+    }
+    bytes.truncate(decimals.len() * width);
+    bytes
 }
 
 fn has_lengths(kind: HiveType) -> bool {

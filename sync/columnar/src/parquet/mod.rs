@@ -3,6 +3,7 @@
 //! The library reads them, and writes their headers and footers. We encode the pages, because its
 //! column writers take about 100 KB each, and its Arrow writer has no INT96.
 
+mod chunk;
 mod column;
 mod page;
 mod reader;

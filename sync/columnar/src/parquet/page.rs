@@ -11,7 +11,7 @@ use sirocco::deflate::Level;
 use crate::varint::put_varint;
 
 pub(super) fn compress(codec: Compression, body: Vec<u8>) -> io::Result<Bytes> {
-    let mut compressed = match codec {
+    let compressed = match codec {
         Compression::UNCOMPRESSED => body,
         Compression::SNAPPY => snap::raw::Encoder::new().compress_vec(&body)?,
         Compression::GZIP(_) => sirocco::compress(Format::Gzip, Level::DEFAULT, &body),
@@ -24,7 +24,7 @@ pub(super) fn compress(codec: Compression, body: Vec<u8>) -> io::Result<Bytes> {
         }
         _ => return Err(io::ErrorKind::Unsupported.into()),
     };
-    compressed.shrink_to_fit();
+
     Ok(compressed.into())
 }
 

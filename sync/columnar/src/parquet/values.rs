@@ -4,6 +4,7 @@ use std::mem;
 
 use super::page::put_keys;
 use crate::dictionary::Dictionary;
+use crate::head::Value;
 
 pub(super) struct PageValues {
     /// Whether a plain value is preceded by its length.
@@ -23,6 +24,10 @@ impl PageValues {
         Self { has_lengths, plain, keys, dictionary, dictionary_limit, needs_dictionary: false }
     }
 
+    pub(super) fn has_dictionary(&self) -> bool {
+        self.dictionary_limit.is_some() || self.needs_dictionary
+    }
+
     pub(super) fn page_bytes(&self) -> usize {
         self.plain.len() + size_of_val(self.keys.as_slice())
     }
@@ -31,14 +36,23 @@ impl PageValues {
         self.page_bytes() + self.dictionary.held_bytes()
     }
 
-    pub(super) fn extend(&mut self, values: impl Iterator<Item: AsRef<[u8]>>) {
+    pub(super) fn extend<'a>(&mut self, values: impl Iterator<Item = Value<'a>>) {
         let Some(limit) = self.dictionary_limit else {
-            return values.for_each(|it| put_plain(it.as_ref(), self.has_lengths, &mut self.plain));
+            return values.for_each(|it| put_plain(it.bytes, self.has_lengths, &mut self.plain));
         };
-        self.keys.extend(values.map(|value| self.dictionary.key_of(value.as_ref())));
+        values.for_each(|value| self.keys.push(self.dictionary.key_of(value)));
         if self.dictionary.bytes().len() > limit {
             self.give_up_dictionary();
         }
+    }
+
+    /// Takes values of `width` bytes each, end to end.
+    pub(super) fn extend_fixed(&mut self, bytes: &[u8], width: usize) {
+        if self.dictionary_limit.is_none() {
+            return self.plain.extend_from_slice(bytes);
+        }
+        let starts = (0..bytes.len()).step_by(width);
+        self.extend(starts.map(|start| Value::within(bytes, start..start + width)));
     }
 
     fn give_up_dictionary(&mut self) {

@@ -28,6 +28,8 @@ const MAX_GROUP_ROWS: usize = 1 << 22;
 pub(crate) struct ParquetWriter<W: Write + Send> {
     file: SerializedFileWriter<BufWriter<W>>,
     kinds: Vec<HiveType>,
+    /// For each column.
+    tries_dictionary: Vec<bool>,
     codec: Compression,
     group: Vec<GroupColumn>,
     group_rows: usize,
@@ -46,7 +48,8 @@ impl<W: Write + Send> ParquetWriter<W> {
         let schema = Arc::new(parquet_schema(columns)?);
         let file = SerializedFileWriter::new(sink, schema, Arc::new(properties(dialect)))?;
         let kinds = columns.iter().map(|column| column.kind).collect();
-        Ok(Self { file, kinds, codec, group: Vec::new(), group_rows: 0 })
+        let tries_dictionary = vec![true; columns.len()];
+        Ok(Self { file, kinds, tries_dictionary, codec, group: Vec::new(), group_rows: 0 })
     }
 
     /// Takes columns of their [`HiveType::arrow_type`], whose values all fit their Hive type.
@@ -55,8 +58,8 @@ impl<W: Write + Send> ParquetWriter<W> {
             // The open pages are not compressed yet, so they get only a part of the memory.
             let page_bytes = GROUP_BYTES / 4 / self.kinds.len().max(1);
             let page_bytes = page_bytes.clamp(MIN_PAGE_BYTES, MAX_PAGE_BYTES);
-            let column = |&kind| GroupColumn::new(kind, self.codec, page_bytes);
-            self.group = self.kinds.iter().map(column).collect();
+            let column = |(&kind, &tries)| GroupColumn::new(kind, self.codec, page_bytes, tries);
+            self.group = self.kinds.iter().zip(&self.tries_dictionary).map(column).collect();
         }
         for (column, array) in self.group.iter_mut().zip(batch.columns()) {
             column.push(array)?;
@@ -79,6 +82,7 @@ impl<W: Write + Send> ParquetWriter<W> {
 
     fn write_group(&mut self) -> Result<()> {
         if mem::take(&mut self.group_rows) > 0 {
+            self.tries_dictionary = self.group.iter().map(GroupColumn::suits_dictionary).collect();
             let descriptions = self.file.schema_descr().columns().to_vec();
             let mut group = self.file.next_row_group()?;
             for (column, description) in self.group.drain(..).zip(descriptions) {

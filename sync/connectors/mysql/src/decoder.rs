@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use arrow_schema::DataType;
-use dagferry_sql::{Batcher, Cell};
+use dagferry_sql::{Batcher, Cell, ColumnBuilder};
 use dagferry_sync_core::Result;
 use dagferry_sync_core::value::{Offsets, SessionZone, calendar, parse, print};
 use mysql_common::Value;
@@ -43,7 +43,8 @@ impl Decoder {
 
     #[inline]
     pub(crate) fn push(&mut self, value: &Value, batcher: &mut Batcher) -> Result<()> {
-        self.push_or_ask(value.into(), || None, batcher)
+        let text_bytes = if let Value::Bytes(bytes) = value { bytes.len() } else { 0 };
+        self.push_or_ask(value.into(), || None, batcher.next_column(text_bytes))
     }
 
     /// A number or a text that is given in digits or letters.
@@ -58,42 +59,43 @@ impl Decoder {
         &mut self,
         field: Field<'_>,
         epoch: impl FnOnce() -> Option<i64>,
-        batcher: &mut Batcher,
+        column: &mut ColumnBuilder,
     ) -> Result<()> {
         match field {
-            Field::Null => batcher.push(Cell::Null),
-            Field::Int(number) => batcher.push(Cell::Int(number)),
-            Field::UInt(number) => batcher.push(Cell::UInt(number)),
+            Field::Null => column.push(Cell::Null),
+            Field::Int(number) => column.push(Cell::Int(number)),
+            Field::UInt(number) => column.push(Cell::UInt(number)),
             Field::Float(number) if let DataType::Decimal128(_, scale) = self.data_type => {
-                batcher.push(self.round(number.into(), scale.unsigned_abs()))
+                column.push(self.round(number.into(), scale.unsigned_abs()))
             }
             Field::Double(number) if let DataType::Decimal128(_, scale) = self.data_type => {
-                batcher.push(self.round(number, scale.unsigned_abs()))
+                column.push(self.round(number, scale.unsigned_abs()))
             }
-            Field::Float(number) => batcher.push(Cell::Float32(number)),
-            Field::Double(number) => batcher.push(Cell::Float(number)),
-            Field::Bytes(bytes) if let Some(bits) = &self.bits => batcher.push(bits.cell(bytes)?),
+            Field::Float(number) => column.push(Cell::Float32(number)),
+            Field::Double(number) => column.push(Cell::Float(number)),
+            Field::Bytes(bytes) if let Some(bits) = &self.bits => column.push(bits.cell(bytes)?),
             Field::Bytes(bytes) if matches!(self.data_type, DataType::Binary) => {
-                batcher.push(Cell::Bytes(bytes))
+                column.push(Cell::Bytes(bytes))
             }
-            Field::Bytes(bytes) => batcher.push(Cell::Text(bytes)),
+            Field::Bytes(bytes) => column.push(Cell::Text(bytes)),
             Field::Date(0, 0, 0, 0, 0, 0, 0) => {
                 self.zero_dates += 1;
-                batcher.push(Cell::Null)
+                column.push(Cell::Null)
             }
             Field::Date(year, month, day, hour, minute, second, micros) => {
                 let is_date = matches!(self.data_type, DataType::Date32);
                 let seconds = (i64::from(hour) * 60 + i64::from(minute)) * 60 + i64::from(second);
                 match calendar::days(year.into(), month, day) {
-                    Some(days) if is_date => batcher.push(Cell::Date(days)),
+                    Some(days) if is_date => column.push(Cell::Date(days)),
                     Some(days) => {
                         let wall = i64::from(days) * calendar::SECONDS_PER_DAY + seconds;
-                        batcher.push(self.timestamp(wall, micros, epoch))
+                        column.push(self.timestamp(wall, micros, epoch))
                     }
                     // Some SQL modes let in days that no calendar has, such as 2024-02-00.
-                    None if is_date => batcher
-                        .push(self.spell(format_args!("{year:04}-{month:02}-{day:02}"), None)),
-                    None => batcher.push(self.spell(
+                    None if is_date => {
+                        column.push(self.spell(format_args!("{year:04}-{month:02}-{day:02}"), None))
+                    }
+                    None => column.push(self.spell(
                         format_args!(
                             "{year:04}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}"
                         ),
@@ -104,7 +106,7 @@ impl Decoder {
             Field::Time(is_negative, days, hour, minute, second, micros) => {
                 let (sign, hours) =
                     (if is_negative { "-" } else { "" }, u64::from(days) * 24 + u64::from(hour));
-                batcher.push(
+                column.push(
                     self.spell(
                         format_args!("{sign}{hours:02}:{minute:02}:{second:02}"),
                         Some(micros),
@@ -116,7 +118,7 @@ impl Decoder {
     }
 
     /// `wall` is in seconds since 1970 on the session's clock.
-    #[inline]
+    #[inline(always)]
     fn timestamp(
         &self,
         wall: i64,

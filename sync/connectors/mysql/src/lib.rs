@@ -70,6 +70,6 @@ pub fn decode_packet(mut packet: &[u8]) {
     use client::Format::*;
     client::Error::from_packet(packet);
     let formats = [Bytes, Date, Time, I8, U8, I16, U16, I32, U32, I64, U64, Float, Double];
-    client::BinaryRow::new(packet, formats.len()).and_then(|row| row.last(&formats));
+    client::BinaryRow::new(packet, formats.len()).and_then(|row| row.last(0, &formats));
     while client::text_value(&mut packet).is_some() {}
 }

@@ -1,13 +1,13 @@
 //! Rows over the binary protocol, into Arrow.
 
 use arrow_schema::{DataType, Field, Schema};
-use dagferry_sql::{Batcher, ReadOptions, Sink, decimal_type};
+use dagferry_sql::{Batcher, ColumnBuilder, ReadOptions, Sink, decimal_type};
 use dagferry_sync_core::value::{Mark, SessionZone};
 use dagferry_sync_core::{Notice, Result, value};
 use mysql_common::constants::{ColumnFlags, ColumnType};
 
 use super::character_sets::{decoding_of, needs_stored_bytes, set_conversion};
-use super::client::{self, BinaryRow, Column, Conn, Format};
+use super::client::{self, BinaryRow, Column, Conn, Format, RowPackets};
 use super::decoder::Decoder;
 use super::errors::{malformed, translate};
 use super::time_zone::{ZoneCache, is_timestamp, with_epochs};
@@ -102,8 +102,11 @@ pub(super) async fn read(
     for (index, column) in columns.iter().enumerate().filter(|_| is_as_stored) {
         batcher.decode(index, decoding_of(column, options.encoding).flatten());
     }
-    while let Some(packet) = conn.next_row().await.map_err(translate)? {
-        rows.push(packet, &mut batcher)?;
+    let mut packets = RowPackets::default();
+    while conn.next_row().await.map_err(translate)?.is_some() {
+        let has_room = |rows, bytes| batcher.has_room(rows, bytes, sink);
+        conn.take_rows(&mut packets, has_room).map_err(translate)?;
+        rows.push(&packets, &mut batcher)?;
         if batcher.is_full(sink) {
             batcher.flush(sink).await?;
         }
@@ -130,21 +133,50 @@ struct RowDecoder {
 }
 
 impl RowDecoder {
-    fn push(&mut self, packet: &[u8], batcher: &mut Batcher) -> Result<()> {
+    fn push(&mut self, packets: &RowPackets, batcher: &mut Batcher) -> Result<()> {
         let Self { formats, decoders, with_epoch } = self;
-        let start = BinaryRow::new(packet, formats.len()).ok_or_else(malformed)?;
-        let (mut row, width) = (start, decoders.len());
-        for (index, (decoder, &format)) in decoders.iter_mut().zip(&*formats).enumerate() {
-            let epoch = || {
+        let mut rows = Vec::with_capacity(packets.count());
+        for packet in packets.iter() {
+            rows.push(BinaryRow::new(packet, formats.len()).ok_or_else(malformed)?);
+        }
+        let (columns, width) =
+            (batcher.add_group(rows.len(), packets.byte_count()), decoders.len());
+        for (index, (decoder, column)) in decoders.iter_mut().zip(columns).enumerate() {
+            let epoch = |row: BinaryRow<'_>| {
                 let added = width + with_epoch.binary_search(&index).ok()?;
-                match start.last(formats.get(..=added)?)? {
+                match row.last(index + 1, formats.get(index + 1..=added)?)? {
                     client::Field::Int(seconds) => Some(seconds),
                     _ => None,
                 }
             };
-            decoder.push_or_ask(row.next(format).ok_or_else(malformed)?, epoch, batcher)?;
+            let rows = &mut rows[..];
+            // The usual formats each get a loop of their own.
+            match formats[index] {
+                Format::I32 => push_column(rows, index, Format::I32, decoder, column, epoch),
+                Format::I64 => push_column(rows, index, Format::I64, decoder, column, epoch),
+                Format::Double => push_column(rows, index, Format::Double, decoder, column, epoch),
+                Format::Date => push_column(rows, index, Format::Date, decoder, column, epoch),
+                Format::Bytes => push_column(rows, index, Format::Bytes, decoder, column, epoch),
+                other => push_column(rows, index, other, decoder, column, epoch),
+            }?;
         }
-        batcher.end_row();
         Ok(())
     }
+}
+
+/// Takes the next value off each row. `epoch` is given the rest of a row.
+#[inline(always)]
+fn push_column(
+    rows: &mut [BinaryRow<'_>],
+    index: usize,
+    format: Format,
+    decoder: &mut Decoder,
+    column: &mut ColumnBuilder,
+    epoch: impl Fn(BinaryRow<'_>) -> Option<i64>,
+) -> Result<()> {
+    for row in rows {
+        let field = row.take(index, format).ok_or_else(malformed)?;
+        decoder.push_or_ask(field, || epoch(*row), column)?;
+    }
+    Ok(())
 }

@@ -144,7 +144,7 @@ impl Wire {
         match self {
             Self::Bool => {
                 let array = array.as_boolean();
-                Box::new(move |row, out| field(out, &[], &[array.value(row).into()]))
+                Box::new(move |row, out| field(out, &[array.value(row).into()]))
             }
             Self::Int16 => fixed::<Int64Type, _>(array, |number| {
                 Some(i16::try_from(number).ok()?.to_be_bytes())
@@ -159,14 +159,17 @@ impl Wire {
                 let array = array.as_primitive::<Decimal128Type>();
                 Box::new(move |row, out| encode_decimal(array.value(row), scale, out))
             }
-            Self::Text | Self::Jsonb => {
-                let (array, version) =
-                    (array.as_string::<i32>(), if self == Self::Jsonb { &[1][..] } else { &[] });
-                Box::new(move |row, out| field(out, version, array.value(row).as_bytes()))
+            Self::Text => {
+                let array = array.as_string::<i32>();
+                Box::new(move |row, out| field(out, array.value(row).as_bytes()))
+            }
+            Self::Jsonb => {
+                let array = array.as_string::<i32>();
+                Box::new(move |row, out| field(out, &[&[1], array.value(row).as_bytes()].concat()))
             }
             Self::Bytes => {
                 let array = array.as_binary::<i32>();
-                Box::new(move |row, out| field(out, &[], array.value(row)))
+                Box::new(move |row, out| field(out, array.value(row)))
             }
             Self::Date => fixed::<Date32Type, _>(array, |days| {
                 Some(days.checked_sub(EPOCH_DAYS)?.to_be_bytes())
@@ -189,14 +192,13 @@ fn fixed<'a, T: ArrowPrimitiveType, const N: usize>(
     array: &'a dyn Array,
     bytes: impl Fn(T::Native) -> Option<[u8; N]> + 'a,
 ) -> CellEncoder<'a> {
-    let array = array.as_primitive::<T>();
-    Box::new(move |row, out| field(out, &[], &bytes(array.value(row))?))
+    let values: &[_] = array.as_primitive::<T>().values();
+    Box::new(move |row, out| field(out, &bytes(values[row])?))
 }
 
-#[inline]
-fn field(out: &mut Vec<u8>, prefix: &[u8], bytes: &[u8]) -> Option<()> {
-    out.put_i32((prefix.len() + bytes.len()).try_into().ok()?);
-    out.extend_from_slice(prefix);
+#[inline(always)]
+fn field(out: &mut Vec<u8>, bytes: &[u8]) -> Option<()> {
+    out.extend_from_slice(&i32::try_from(bytes.len()).ok()?.to_be_bytes());
     out.extend_from_slice(bytes);
     Some(())
 }
@@ -211,10 +213,10 @@ pub(super) fn encode(batch: &RecordBatch, wires: &[Wire]) -> Result<Vec<u8>, Ref
     let text_bytes: usize =
         batch.columns().iter().filter_map(|it| bytes_of(it)).map(<[u8]>::len).sum();
     // Most other values take eight bytes, and each has four for its length.
-    let mut out = Vec::with_capacity(text_bytes + batch.num_rows() * (12 * columns.len() + 2));
+    let mut out = Vec::with_capacity(text_bytes + batch.num_rows() * (12 * columns.len() + 8));
     out.extend_from_slice(HEADER);
     for row in 0..batch.num_rows() {
-        out.put_i16(columns.len() as i16);
+        out.extend_from_slice(&(columns.len() as i16).to_be_bytes());
         for (index, (nulls, encode)) in columns.iter().enumerate() {
             if nulls.is_some_and(|nulls| nulls.is_null(row)) {
                 out.put_i32(-1);
@@ -269,19 +271,23 @@ fn decode_decimal(mut bytes: &[u8], scale: i8) -> Option<Cell<'static>> {
 
 fn encode_decimal(value: i128, scale: i8, out: &mut Vec<u8>) -> Option<()> {
     let scale = u16::try_from(scale).ok()?;
-    let (mut digits, mut count) = ([0_u16; 11], 0);
-    let mut rest = value.unsigned_abs();
+    // Dividing 128 bits is slow, and few amounts need it.
+    let divide = |rest: u128, base: u64| match u64::try_from(rest) {
+        Ok(small) => (u128::from(small / base), (small % base) as u16),
+        Err(_) => (rest / u128::from(base), (rest % u128::from(base)) as u16),
+    };
     // The lowest digit is padded with zeros, so that the point falls between two digits.
-    let mut base = 10_u128.pow(u32::from((scale + 3) % 4 + 1));
+    let (base, padding) = [(10_000, 1), (10, 1000), (100, 100), (1000, 10)][usize::from(scale % 4)];
+    let (mut rest, lowest) = divide(value.unsigned_abs(), base);
+    let (mut digits, mut count) = ([lowest * padding; 11], usize::from(value != 0));
     while rest > 0 {
-        digits[count] = (rest % base) as u16 * (10_000 / base as u16);
-        (rest, base, count) = (rest / base, 10_000, count + 1);
+        (rest, digits[count]) = divide(rest, 10_000);
+        count += 1;
     }
-    out.put_i32(8 + 2 * count as i32);
-    out.put_i16(count as i16);
-    out.put_i16(count as i16 - 1 - scale.div_ceil(4) as i16);
-    out.put_u16(if value < 0 { NEGATIVE } else { 0 });
-    out.put_u16(scale);
-    digits[..count].iter().rev().for_each(|&digit| out.put_u16(digit));
+    let weight = (count as u16).wrapping_sub(1 + scale.div_ceil(4));
+    let sign = if value < 0 { NEGATIVE } else { 0 };
+    let header = [0, 8 + 2 * count as u16, count as u16, weight, sign, scale];
+    out.extend_from_slice(header.map(u16::to_be_bytes).as_flattened());
+    digits[..count].iter().rev().for_each(|digit| out.extend_from_slice(&digit.to_be_bytes()));
     Some(())
 }

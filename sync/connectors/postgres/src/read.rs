@@ -1,11 +1,12 @@
 //! Rows by binary COPY, into Arrow.
 
+use std::mem;
 use std::pin::pin;
 
 use arrow_schema::{Field, Schema};
-use bytes::Buf;
+use bytes::{Buf, Bytes};
 use dagferry_base::message;
-use dagferry_sql::{Batcher, Cell, ReadOptions, Sink};
+use dagferry_sql::{Batcher, Cell, ColumnBuilder, ReadOptions, Sink};
 use dagferry_sync_core::{Error, Result, value};
 use futures_util::TryStreamExt;
 use tokio_postgres::types::Type;
@@ -75,36 +76,68 @@ pub(super) async fn read(
 
     let mut messages =
         pin!(client.copy_out(&copy_statement(sql, columns)).await.map_err(translate)?);
-    let mut header = HEADER.len();
+    let (mut header, mut group, mut bytes) = (HEADER.len(), Vec::new(), 0);
     // The server sends one message for each row. The header comes with the first.
-    while let Some(message) = messages.try_next().await.map_err(translate)? {
-        let mut row = message.get(std::mem::take(&mut header)..).unwrap_or_default();
+    while let Some(mut row) = messages.try_next().await.map_err(translate)? {
+        row.advance(row.len().min(mem::take(&mut header)));
         if row.is_empty() || row.try_get_i16() == Ok(-1) {
             continue;
         }
-        for (wire, column) in wires.iter().zip(columns) {
-            batcher.push(next_cell(&mut row, *wire).ok_or_else(|| unreadable(column))?);
-        }
-        if !row.is_empty() {
-            return Err(Error::fatal(message!("postgres-row-too-long")));
-        }
-        batcher.end_row();
-        if batcher.is_full(sink) {
-            batcher.flush(sink).await?;
+        bytes += row.len();
+        group.push(row);
+        if !batcher.has_room(group.len(), bytes, sink) {
+            push_rows(&group, &wires, columns, &mut batcher)?;
+            group.clear();
+            bytes = 0;
+            if batcher.is_full(sink) {
+                batcher.flush(sink).await?;
+            }
         }
     }
+    push_rows(&group, &wires, columns, &mut batcher)?;
     if is_raw {
         query(client, "SET client_encoding = 'UTF8'", 0).await?;
     }
     batcher.flush(sink).await
 }
 
-#[inline(always)]
-fn next_cell<'a>(row: &mut &'a [u8], wire: Wire) -> Option<Cell<'a>> {
-    match usize::try_from(row.try_get_i32().ok()?) {
-        Ok(length) => wire.decode(row.split_off(..length)?),
-        Err(_) => Some(Cell::Null),
+fn push_rows(
+    rows: &[Bytes],
+    wires: &[Wire],
+    columns: &[Column],
+    batcher: &mut Batcher,
+) -> Result<()> {
+    let builders = batcher.add_group(rows.len(), rows.iter().map(Bytes::len).sum());
+    let rows = &mut *rows.iter().map(|row| &row[..]).collect::<Vec<_>>();
+    for ((&wire, column), builder) in wires.iter().zip(columns).zip(builders) {
+        // The usual types each get a loop of their own.
+        let pushed = match wire {
+            Wire::Int32 => push_column(rows, Wire::Int32, builder),
+            Wire::Int64 => push_column(rows, Wire::Int64, builder),
+            Wire::Float64 => push_column(rows, Wire::Float64, builder),
+            Wire::Text => push_column(rows, Wire::Text, builder),
+            Wire::Date => push_column(rows, Wire::Date, builder),
+            Wire::Timestamp | Wire::Instant => push_column(rows, Wire::Timestamp, builder),
+            other => push_column(rows, other, builder),
+        };
+        pushed.ok_or_else(|| unreadable(column))?;
     }
+    match rows.iter().all(|rest| rest.is_empty()) {
+        true => Ok(()),
+        false => Err(Error::fatal(message!("postgres-row-too-long"))),
+    }
+}
+
+/// Takes the next value off each row.
+#[inline(always)]
+fn push_column(rows: &mut [&[u8]], wire: Wire, builder: &mut ColumnBuilder) -> Option<()> {
+    for row in rows {
+        match usize::try_from(row.try_get_i32().ok()?) {
+            Ok(length) => builder.push(wire.decode(row.split_off(..length)?)?),
+            Err(_) => builder.push(Cell::Null),
+        }
+    }
+    Some(())
 }
 
 fn unreadable(column: &Column) -> Error {

@@ -25,6 +25,11 @@ use super::text_checks::check_for;
 use super::upserts::{BinaryUpserts, Upsert};
 use super::{POSTGRES, checks, time_zone};
 
+/// The server starts on a message only when all of it has come.
+const MESSAGE_BYTES: usize = 64 << 10;
+/// For all channels together. The server is idle between one COPY and the next.
+const GATHERED_BYTES: usize = 8 << 20;
+
 const INFINITIES: &[&str] = &["infinity", "-infinity"];
 
 pub(super) async fn inspect(
@@ -181,6 +186,10 @@ impl Encoder for RowEncoder {
             }
         })
     }
+
+    fn gathered_bytes(&self, channels: usize) -> usize {
+        if self.copies() { GATHERED_BYTES / channels.max(2) } else { 0 }
+    }
 }
 
 impl RowEncoder {
@@ -223,7 +232,7 @@ pub(super) async fn insert(
 pub(super) async fn copy_in(
     client: &Client,
     statement: &str,
-    data: Bytes,
+    mut data: Bytes,
     then: impl Future<Output = Sent>,
 ) -> (Sent, Sent) {
     let sink = match client.copy_in(statement).await {
@@ -232,7 +241,9 @@ pub(super) async fn copy_in(
     };
     let mut sink = pin!(sink);
     let copy = async {
-        sink.send(data).await?;
+        while !data.is_empty() {
+            sink.feed(data.split_to(data.len().min(MESSAGE_BYTES))).await?;
+        }
         sink.finish().await.map(drop)
     };
     join(copy, then).await

@@ -30,13 +30,17 @@ pub struct Formats {
 impl Formats {
     pub(crate) fn read_temporal(&self, text: &[u8]) -> Option<Scalar<'static>> {
         let patterns = || [&self.datetime, &self.date, &self.time].into_iter().flatten();
-        if matches!(self, Self { datetime: None, date: None, time: None, extra, .. } if extra.is_empty())
-        {
+        if self.has_no_pattern() {
             return parse::temporal(text);
         }
         let by_pattern = patterns().chain(&self.extra).find_map(|pattern| pattern.parse(text));
         by_pattern
             .or_else(|| parse::temporal(text).filter(|_| patterns().all(Pattern::agrees_with_iso)))
+    }
+
+    #[inline]
+    pub(crate) fn has_no_pattern(&self) -> bool {
+        matches!(self, Self { datetime: None, date: None, time: None, extra, .. } if extra.is_empty())
     }
 }
 

@@ -29,7 +29,8 @@ pub use rejection::{Rejected, ValueError};
 pub use session_zone::{Offsets, SessionZone, format_offset, repeated_time};
 pub use text::TextFormatter;
 pub use timestamps::{
-    NANOS_PER_DAY, NANOS_PER_SECOND, TimestampDialect, moments_of, nanos_of, seasonal_offsets,
+    NANOS_PER_DAY, NANOS_PER_SECOND, TimestampDialect, moments_of, nanos_of, nanos_range,
+    seasonal_offsets,
 };
 
 /// A date and time in no zone.

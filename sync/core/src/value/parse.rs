@@ -6,26 +6,42 @@ use super::calendar::{self, Moment, NANOS_PER_SECOND};
 /// Also takes whole numbers spelt `1.0` or `1e3`.
 #[inline]
 pub fn integer(text: &[u8]) -> Option<i128> {
-    if (1..=18).contains(&text.len()) && text.iter().all(u8::is_ascii_digit) {
-        return Some(append_digits(0, text).into());
-    }
     decimal(text, 38, 0)
 }
 
+/// The unscaled value, if no digit is lost at this precision and scale.
 #[inline]
-fn append_digits(number: i64, digits: &[u8]) -> i64 {
-    digits.iter().fold(number, |sum, digit| sum * 10 + i64::from(digit - b'0'))
+pub fn decimal(text: &[u8], precision: u8, scale: i8) -> Option<i128> {
+    plain_decimal(text, precision, scale)
+        .map(i128::from)
+        .or_else(|| any_decimal(text, precision, scale))
 }
 
-/// The unscaled value, if no digit is lost at this precision and scale.
-pub fn decimal(text: &[u8], precision: u8, scale: i8) -> Option<i128> {
+/// The fast way for what databases print, such as `-12.50`, if it fits in 64 bits.
+#[inline]
+pub(crate) fn plain_decimal(text: &[u8], precision: u8, scale: i8) -> Option<i64> {
+    let unsigned = text.strip_prefix(b"-").unwrap_or(text);
+    let (mut value, mut point) = (0_i64, None);
+    for (at, &byte) in unsigned.iter().enumerate() {
+        match byte {
+            b'0'..=b'9' => value = value.wrapping_mul(10).wrapping_add((byte - b'0').into()),
+            b'.' if point.is_none() => point = Some(at),
+            _ => return None,
+        }
+    }
+    let digits = unsigned.len() - usize::from(point.is_some());
+    let places = digits - point.unwrap_or(digits);
+    let padding = usize::try_from(scale).ok()?.checked_sub(places)?;
+    if digits == 0 || digits + padding > precision.min(18).into() {
+        return None;
+    }
+    let value = value * 10_i64.pow(padding as u32);
+    Some(if unsigned.len() < text.len() { -value } else { value })
+}
+
+fn any_decimal(text: &[u8], precision: u8, scale: i8) -> Option<i128> {
     let Numeral { negative, whole, fraction, exponent } = Numeral::split(text)?;
     let mut shift = i64::from(exponent) + i64::from(scale) - fraction.len() as i64;
-    // Most amounts cannot overflow either their column or 64 bits, which are much faster.
-    if shift >= 0 && (whole.len() + fraction.len()) as i64 + shift <= i64::from(precision.min(18)) {
-        let value = append_digits(append_digits(0, whole), fraction) * 10i64.pow(shift as u32);
-        return Some(if negative { -value } else { value }.into());
-    }
     let mut digits = whole.iter().chain(fraction);
     while shift < 0 {
         match digits.next_back() {
@@ -44,7 +60,6 @@ pub fn decimal(text: &[u8], precision: u8, scale: i8) -> Option<i128> {
     fits.then_some(if negative { -(value as i128) } else { value as i128 })
 }
 
-/// The nearest float. Also takes `NaN` and `Infinity`.
 /// One spelling for all those of a number, with no digit lost: `15e-1` for `1.50`.
 pub fn canonical_number(text: &[u8]) -> Option<String> {
     let numeral = Numeral::split(text)?;
@@ -58,6 +73,7 @@ pub fn canonical_number(text: &[u8]) -> Option<String> {
     Some(format!("{}{digits}e{exponent}", if numeral.negative { "-" } else { "" }))
 }
 
+/// The nearest float. Also takes `NaN` and `Infinity`.
 pub fn float(text: &[u8]) -> Option<f64> {
     std::str::from_utf8(text.trim_ascii()).ok()?.parse().ok()
 }
@@ -127,7 +143,8 @@ pub fn temporal(text: &[u8]) -> Option<Scalar<'static>> {
 }
 
 /// The fast way for what databases print: `2024-03-05`, `2024-03-05 06:07:08.5`.
-fn canonical_moment(text: &[u8]) -> Option<Moment> {
+#[inline]
+pub(crate) fn canonical_moment(text: &[u8]) -> Option<Moment> {
     let pair = |tens: u8, ones: u8| {
         (tens.is_ascii_digit() && ones.is_ascii_digit()).then(|| (tens - b'0') * 10 + (ones - b'0'))
     };
@@ -192,6 +209,7 @@ impl<'a> Cursor<'a> {
         digits
     }
 
+    #[inline]
     pub fn number(&mut self, fewest: usize, most: usize) -> Option<u32> {
         let digits = self.digits(most.min(9));
         let sum = digits.iter().fold(0, |sum, digit| sum * 10 + u32::from(digit - b'0'));
@@ -199,6 +217,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// The digits after a decimal point, as nanoseconds.
+    #[inline]
     pub fn fraction(&mut self, most: usize) -> Option<u32> {
         let before = self.0.len();
         let value = self.number(1, most)?;
@@ -247,6 +266,27 @@ impl<'a> Cursor<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_fast_way_reads_a_number_as_the_general_one_does() {
+        for whole in ["-123456789012345678.90", "0.5", "99999999999999999999"] {
+            for (at, byte) in (0..whole.len()).flat_map(|at| b"09 -+.e".map(|it| (at, it))) {
+                let mut text = whole.as_bytes().to_vec();
+                text[at] = byte;
+                for text in (0..=text.len()).map(|length| &text[..length]) {
+                    for (precision, scale) in [(38, 0), (18, 2), (3, 3), (5, -2), (38, 20)] {
+                        let general = any_decimal(text, precision, scale);
+                        assert_eq!(
+                            decimal(text, precision, scale),
+                            general,
+                            "{}",
+                            text.escape_ascii()
+                        );
+                    }
+                }
+            }
+        }
+    }
 
     #[test]
     fn the_fast_way_reads_a_time_as_the_general_one_does() {

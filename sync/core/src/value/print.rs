@@ -133,11 +133,23 @@ pub fn padded(value: u32, width: usize, out: &mut Vec<u8>) {
 }
 
 fn zeros(count: usize, out: &mut Vec<u8>) {
-    out.resize(out.len() + count, b'0');
+    if count > 0 {
+        out.resize(out.len() + count, b'0');
+    }
 }
 
+/// The two digits of a number below 100.
+#[inline]
 fn pair(value: u32) -> [u8; 2] {
-    [b'0' + (value / 10) as u8, b'0' + (value % 10) as u8]
+    const PAIRS: [[u8; 2]; 128] = {
+        let (mut pairs, mut value) = ([[0; 2]; 128], 0);
+        while value < 100 {
+            pairs[value as usize] = [b'0' + value / 10, b'0' + value % 10];
+            value += 1;
+        }
+        pairs
+    };
+    PAIRS[value as usize % PAIRS.len()]
 }
 
 fn triple(value: u32) -> [u8; 3] {

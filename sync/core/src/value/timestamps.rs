@@ -34,6 +34,15 @@ pub fn nanos_of(array: &dyn Array) -> impl Iterator<Item = Option<i128>> {
     })
 }
 
+/// The least and the greatest of them.
+pub fn nanos_range(array: &dyn Array) -> Option<(i128, i128)> {
+    let (ticks, unit) = match array.as_primitive_opt::<TimestampNanosecondType>() {
+        Some(nanos) => (valid_values(nanos), 1),
+        None => (valid_values(array.as_primitive::<TimestampMicrosecondType>()), 1000),
+    };
+    Some((i128::from(*ticks.iter().min()?) * unit, i128::from(*ticks.iter().max()?) * unit))
+}
+
 /// The values of a batch's timestamp column that are not NULL, without dividing 128 bits.
 pub fn moments_of(array: &dyn Array) -> Vec<Moment> {
     match array.as_primitive_opt::<TimestampNanosecondType>() {
@@ -80,6 +89,11 @@ impl TimestampDialect {
         let Some(zone) = &self.zone else { return Some(local) };
         let in_java = local - nanos_in(standard_offset(zone));
         if self.is_before_java_history(in_java) { Some(in_java) } else { instant(local, zone) }
+    }
+
+    /// Whether every time in the column is stored as it is, and lies after 1970.
+    pub fn keeps_all(&self, array: &dyn Array) -> bool {
+        self.zone.is_none() && nanos_range(array).is_none_or(|(least, _)| least >= 0)
     }
 
     /// The hybrid calendar is the sign of Java's old time classes.

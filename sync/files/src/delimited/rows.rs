@@ -1,12 +1,13 @@
 //! Gathers one file's records into batches, and checks their widths.
 
-use std::mem::discriminant;
+use std::mem::{self, discriminant};
+
 use std::sync::Arc;
 
-use arrow_array::ArrayRef;
-use arrow_array::builder::StringBuilder;
+use arrow_array::{ArrayRef, StringArray};
 use dagferry_base::{Message, message};
 use dagferry_sync_core::batch::{field_for, with_fields};
+use dagferry_sync_core::builder::BytesBuilder;
 use dagferry_sync_core::{Error, Output, Result};
 
 use super::input::{BlankLines, Heading, TextInput};
@@ -55,7 +56,7 @@ enum Warning {
 struct SelectedField {
     index: usize,
     is_text: bool,
-    values: StringBuilder,
+    values: BytesBuilder,
 }
 
 impl<'a> Rows<'a> {
@@ -168,10 +169,19 @@ impl<'a> Rows<'a> {
 
     #[inline]
     fn push(&mut self, line: u64, text: &str, fields: &[Field]) -> Result<()> {
-        let null = self.input.dialect.null.as_deref();
-        let mut is_padded = false;
+        let (null, mut is_padded) = (self.input.dialect.null.as_deref(), false);
+        let null_start = null.and_then(|null| null.bytes().next()).unwrap_or(b' ');
         for SelectedField { index, is_text, values } in &mut self.wanted {
             let Field { range, spelling } = &fields[*index];
+            // Most values show by their ends that they are neither padded nor NULL.
+            if let [first, .., last] | [first @ last] = text.as_bytes()[range.clone()]
+                && first.min(last) > b' '
+                && first != null_start
+                && *spelling != Spelling::Null
+            {
+                values.append_range(text.as_bytes(), range.clone());
+                continue;
+            }
             let mut value = &text[range.clone()];
             let has_blanks = matches!(value.as_bytes(), [b' ' | b'\t', ..] | [.., b' ' | b'\t']);
             if has_blanks && *spelling != Spelling::Quoted {
@@ -187,7 +197,7 @@ impl<'a> Rows<'a> {
                 Spelling::Quoted => !*is_text && Some(value) == null,
                 Spelling::Escaped => false,
             };
-            if is_null { values.append_null() } else { values.append_value(value) }
+            if is_null { values.append_null() } else { values.append_value(value.as_bytes()) }
         }
         if is_padded {
             self.warn_once(Warning::Padded, line);
@@ -245,7 +255,7 @@ impl<'a> Rows<'a> {
         let wanted = |index| SelectedField {
             index,
             is_text: self.input.columns.takes_as_text(index),
-            values: StringBuilder::with_capacity(0, 0),
+            values: BytesBuilder::with_capacity(0, 0),
         };
         self.wanted = indexes.into_iter().map(wanted).collect();
     }
@@ -294,19 +304,16 @@ impl<'a> Rows<'a> {
         let rows = self.lines.len();
         // With `*` on both sides, a table's columns are matched to these names.
         let has_names = self.named.is_none() && self.heading.names.len() == self.wanted.len();
-        let (fields, arrays): (Vec<_>, Vec<_>) = (self.wanted.iter_mut())
-            .map(|SelectedField { index, values, .. }| {
-                // The next batch will be much like this one.
-                let next = StringBuilder::with_capacity(
-                    rows + rows / 8,
-                    values.values_slice().len() * 9 / 8,
-                );
-                let array: ArrayRef = Arc::new(std::mem::replace(values, next).finish());
-                let name =
-                    if has_names { self.heading.names[*index].clone() } else { index.to_string() };
-                (field_for(name, &array), array)
-            })
-            .unzip();
+        let (mut fields, mut arrays) = (Vec::new(), Vec::new());
+        for SelectedField { index, values, .. } in &mut self.wanted {
+            // The next batch will be much like this one.
+            let bytes = mem::replace(values, values.successor()).finish();
+            let array: ArrayRef = Arc::new(StringArray::try_from_binary(bytes)?);
+            let name =
+                if has_names { self.heading.names[*index].clone() } else { index.to_string() };
+            fields.push(field_for(name, &array));
+            arrays.push(array);
+        }
         let batch = with_fields(fields, rows, arrays)?;
         let locate = |row: usize, reason| self.at_line(self.lines[row], reason);
         let batch = self.input.columns.apply_located(&batch, self.output.context(), &locate)?;

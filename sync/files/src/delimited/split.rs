@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use memchr::{memchr_iter, memchr2, memchr3, memmem};
 
-use super::stops::Stops;
+use super::stops::{Stops, Wanted};
 use super::{Dialect, Protection, Quoting};
 
 /// Why a line is not a record.
@@ -61,7 +61,25 @@ impl Marks {
     }
 }
 
+/// What [`Splitter::usual_record`] looks for.
+struct Usual {
+    delimiter: u8,
+    quote: Option<u8>,
+    stops: Wanted,
+}
+
+impl Usual {
+    fn new(dialect: &Dialect, marks: Option<[u8; 2]>) -> Option<Self> {
+        let &[delimiter] = dialect.field.as_bytes() else { return None };
+        let [quote, escape] = marks.unwrap_or([b'\n'; 2]);
+        let has_quotes = matches!(dialect.protection, Protection::Quote(_)) && escape != delimiter;
+        let stops = Wanted::new([delimiter, b'\n', b'\r', quote, escape]);
+        Some(Self { delimiter, quote: has_quotes.then_some(quote), stops })
+    }
+}
+
 pub(super) struct Splitter<'a> {
+    usual: Option<Usual>,
     dialect: &'a Dialect,
     delimiter: &'a [u8],
     /// `None` for any of LF, CRLF and CR.
@@ -85,6 +103,7 @@ impl<'a> Splitter<'a> {
         let ending = Some(dialect.line.as_bytes()).filter(|line| !matches!(*line, b"\n" | b"\r\n"));
         let delimiter = dialect.field.as_bytes();
         Self {
+            usual: Usual::new(dialect, marks).filter(|_| ending.is_none()),
             dialect,
             delimiter,
             ending,
@@ -111,21 +130,18 @@ impl<'a> Splitter<'a> {
 
     /// The fast way for most records: a whole line, with a delimiter of one byte, in which quotes
     /// only stand around values.
-    #[inline]
+    #[inline(never)]
     pub(super) fn usual_record(&mut self, text: &[u8]) -> Option<Extent> {
-        let (&[delimiter], None) = (self.delimiter, self.ending) else { return None };
-        let [quote, escape] = self.marks.0.unwrap_or([b'\n'; 2]);
-        let has_quotes =
-            matches!(self.dialect.protection, Protection::Quote(_)) && escape != delimiter;
-        let mut stops = Stops::new(text, [delimiter, b'\n', b'\r', quote, escape]);
-        let mut start = 0;
+        let &Usual { delimiter, quote, ref stops } = self.usual.as_ref()?;
+        let (mut stops, mut start) = (Stops::new(text, stops), 0);
         self.fields.clear();
         loop {
             let mut end = stops.next()?;
             let mut field = Field { range: start..end, spelling: Spelling::Plain };
-            if text[end] == quote && end == start && has_quotes {
+            if text[end] != delimiter && end == start && Some(text[end]) == quote {
                 let closing = stops.find(|&at| text[at] != delimiter)?;
-                end = stops.next().filter(|&at| text[closing] == quote && at == closing + 1)?;
+                end =
+                    stops.next().filter(|&at| Some(text[closing]) == quote && at == closing + 1)?;
                 field = Field { range: start + 1..closing, spelling: Spelling::Quoted };
             }
             self.fields.push(field);

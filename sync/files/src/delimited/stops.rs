@@ -1,11 +1,21 @@
 //! Finds any of a few bytes, 64 at a time. Fields are too short to call `memchr` for each.
 
+use wide::u8x16;
+
 const BLOCK: usize = 64;
+
+pub(super) struct Wanted([u8x16; 5]);
+
+impl Wanted {
+    pub(super) fn new(bytes: [u8; 5]) -> Self {
+        Self(bytes.map(u8x16::splat))
+    }
+}
 
 /// The positions in a text of some bytes, in order.
 pub(super) struct Stops<'a> {
     text: &'a [u8],
-    wanted: [u8; 5],
+    wanted: &'a Wanted,
     /// Where the current block begins.
     start: usize,
     /// A bit for each position in the block that has not been given yet.
@@ -14,7 +24,7 @@ pub(super) struct Stops<'a> {
 
 impl<'a> Stops<'a> {
     #[inline]
-    pub(super) fn new(text: &'a [u8], wanted: [u8; 5]) -> Self {
+    pub(super) fn new(text: &'a [u8], wanted: &'a Wanted) -> Self {
         Self { text, wanted, start: 0, found: find_in_first_block(text, wanted) }
     }
 }
@@ -34,18 +44,23 @@ impl Iterator for Stops<'_> {
     }
 }
 
-fn find_in_first_block(text: &[u8], [a, b, c, d, e]: [u8; 5]) -> u64 {
-    // With no branch in it, this loop compiles to vector instructions.
-    let mut flags = [0; BLOCK];
-    let flag = |(flag, &byte): (&mut u8, &u8)| {
-        *flag = u8::from((byte == a) | (byte == b) | (byte == c) | (byte == d) | (byte == e));
-    };
-    match text.first_chunk::<BLOCK>() {
-        Some(block) => flags.iter_mut().zip(block).for_each(flag),
-        None => flags.iter_mut().zip(text).for_each(flag),
+#[inline]
+fn find_in_first_block(text: &[u8], wanted: &Wanted) -> u64 {
+    match text.first_chunk() {
+        Some(block) => find_in(block, wanted),
+        None => {
+            let mut block = [0; BLOCK];
+            block[..text.len()].copy_from_slice(text);
+            find_in(&block, wanted) & ((1 << text.len()) - 1)
+        }
     }
-    // The product has the lowest bits of eight bytes side by side in its highest byte.
-    let bits =
-        |flags: &[u8; 8]| u64::from_le_bytes(*flags).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-    flags.as_chunks::<8>().0.iter().rev().fold(0, |found, flags| found << 8 | bits(flags))
+}
+
+#[inline]
+fn find_in(block: &[u8; BLOCK], wanted: &Wanted) -> u64 {
+    let [a, b, c, d, e] = wanted.0;
+    block.as_chunks::<16>().0.iter().rev().fold(0, |found, &bytes| {
+        let is = |wanted| u8x16::from_array(bytes).simd_eq(wanted);
+        found << 16 | u64::from((is(a) | is(b) | is(c) | is(d) | is(e)).to_bitmask())
+    })
 }

@@ -29,11 +29,9 @@ impl NanosBuilder {
         let exact = |nanos: i128| i64::try_from(nanos / UNIT).ok().filter(|_| nanos % UNIT == 0);
         self.values.iter().map(|it| it.map_or(Some(None), |nanos| exact(nanos).map(Some))).collect()
     }
-}
 
-impl super::Finish for NanosBuilder {
     /// In the first of these that is exact: nanoseconds, microseconds, text.
-    fn finish(&mut self) -> ArrayRef {
+    pub(super) fn finish(self) -> ArrayRef {
         let zone = self.zone.clone();
         if let Some(nanos) = self.in_units_of::<1>() {
             return Arc::new(TimestampNanosecondArray::from(nanos).with_timezone_opt(zone));

@@ -1,11 +1,12 @@
 //! The reader of every SQL database: `mysqlreader`, `rdbmsreader` and the rest.
 
+mod automatic;
 mod choice;
 mod config;
 mod extras;
 mod order;
 mod pool;
-mod primary_key;
+
 mod ranges;
 mod tables;
 mod task;
@@ -26,7 +27,7 @@ pub use self::config::{Selection, TableSource};
 pub use self::extras::ReaderExtras;
 use self::order::ColumnOrder;
 use self::pool::{Pool, Snapshot};
-pub use self::ranges::where_clause;
+pub use self::ranges::{ranges_between, where_clause};
 pub use self::tables::Tables;
 use self::task::{Query, Task};
 use super::{Session, in_table};
@@ -144,6 +145,36 @@ impl TableReader {
         query.check_order(order, session).await
     }
 
+    /// A condition for each range, or none if the table is to be read whole.
+    async fn ranges(
+        &self,
+        table: &str,
+        parts: usize,
+        session: &mut Session,
+        job: &Context,
+    ) -> Result<Vec<String>> {
+        let config = &self.config;
+        match &config.split_key {
+            Some(key) if parts > 1 => {
+                let keys = ranges::Keys { key, table, filter: config.filter.as_deref() };
+                let is_integer = keys.check(session).await?;
+                match automatic::by_storage(table, parts, config, session, job).await? {
+                    none if none.is_empty() => keys.split(parts, is_integer, session).await,
+                    ranges => Ok(ranges),
+                }
+            }
+            None if job.may_split_freely() => {
+                match automatic::by_storage(table, job.channels(), config, session, job).await? {
+                    none if none.is_empty() => {
+                        automatic::by_primary_key(table, config, session, job).await
+                    }
+                    ranges => Ok(ranges),
+                }
+            }
+            _ => Ok(Vec::new()),
+        }
+    }
+
     /// Connects to a source, and gives a query for each of its tasks.
     async fn plan(
         &self,
@@ -191,19 +222,8 @@ impl TableReader {
                 }));
                 continue;
             }
-            let ranges = match &config.split_key {
-                Some(key) if parts > 1 => {
-                    let keys = ranges::Keys { key, table, filter: config.filter.as_deref() };
-                    keys.split(parts, &mut session)
-                        .await
-                        .map_err(|error| error.at(place.clone()))?
-                }
-                None if job.may_split_freely() => {
-                    let ranges = primary_key::split(table, config, &mut session, job).await;
-                    ranges.map_err(|error| error.at(place.clone()))?
-                }
-                _ => Vec::new(),
-            };
+            let ranges = self.ranges(table, parts, &mut session, job).await;
+            let ranges = ranges.map_err(|error| error.at(place.clone()))?;
             if ranges.is_empty() {
                 queries.push(whole());
             } else {

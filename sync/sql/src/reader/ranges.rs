@@ -28,22 +28,38 @@ pub fn where_clause(filter: Option<&str>, condition: Option<&str>) -> String {
     }
 }
 
+/// A condition for each range that rising bounds make. The first and the last range are open.
+pub fn ranges_between(key: &str, bounds: &[String]) -> Vec<String> {
+    let (Some(first), Some(last)) = (bounds.first(), bounds.last()) else { return Vec::new() };
+    let inner =
+        bounds.array_windows().map(|[from, to]| format!("{key} >= {from} AND {key} < {to}"));
+    iter::once(format!("{key} < {first}"))
+        .chain(inner)
+        .chain([format!("{key} >= {last}")])
+        .collect()
+}
+
 impl Keys<'_> {
-    /// A condition for each range, or none if the table is better read whole.
-    pub(super) async fn split(&self, parts: usize, session: &mut Session) -> Result<Vec<String>> {
+    /// Fails unless the key's type can be split. Says whether it holds integers.
+    pub(super) async fn check(&self, session: &mut Session) -> Result<bool> {
         let schema = session.describe(&self.select(self.key, None)).await?;
-        let bounds = match schema.fields().iter().map(|field| field.data_type()).collect::<Vec<_>>()
-            [..]
-        {
-            [DataType::Int64 | DataType::UInt64 | DataType::Decimal128(_, 0)] => {
-                self.even_bounds(parts, session).await?
-            }
-            [DataType::Utf8 | DataType::Decimal128(..)] => {
-                self.sampled_bounds(parts, session).await?
-            }
-            _ => {
-                return Err(Error::bad_job(message!("sqlreader-bad-split-key", key = self.key)));
-            }
+        match schema.fields().iter().map(|field| field.data_type()).collect::<Vec<_>>()[..] {
+            [DataType::Int64 | DataType::UInt64 | DataType::Decimal128(_, 0)] => Ok(true),
+            [DataType::Utf8 | DataType::Decimal128(..)] => Ok(false),
+            _ => Err(Error::bad_job(message!("sqlreader-bad-split-key", key = self.key))),
+        }
+    }
+
+    /// A condition for each range, or none if the table is better read whole.
+    pub(super) async fn split(
+        &self,
+        parts: usize,
+        is_integer: bool,
+        session: &mut Session,
+    ) -> Result<Vec<String>> {
+        let bounds = match is_integer {
+            true => self.even_bounds(parts, session).await?,
+            false => self.sampled_bounds(parts, session).await?,
         };
         let mut ranges = self.between(&bounds);
         if !ranges.is_empty() {
@@ -54,12 +70,7 @@ impl Keys<'_> {
 
     /// The ranges of the keys that are not NULL.
     pub(super) fn between(&self, bounds: &[String]) -> Vec<String> {
-        let (Some(first), Some(last)) = (bounds.first(), bounds.last()) else { return Vec::new() };
-        let key = self.operand();
-        let inner =
-            bounds.windows(2).map(|pair| format!("{key} >= {} AND {key} < {}", pair[0], pair[1]));
-        let beyond = format!("{key} >= {last}");
-        iter::once(format!("{key} < {first}")).chain(inner).chain([beyond]).collect()
+        ranges_between(&self.operand(), bounds)
     }
 
     pub(super) async fn even_bounds(

@@ -29,6 +29,9 @@ impl Gathered {
     pub(super) fn take(&mut self) -> Result<Option<[RecordBatch; 2]>> {
         let batches = std::mem::take(self).batches;
         let Some(first) = batches.first() else { return Ok(None) };
+        if let [only] = &batches[..] {
+            return Ok(Some(only.clone()));
+        }
         let join =
             |at: usize| concat_batches(first[at].schema_ref(), batches.iter().map(|it| &it[at]));
         Ok(Some([join(0)?, join(1)?]))

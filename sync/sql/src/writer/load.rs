@@ -252,6 +252,8 @@ impl Load {
             has_written: false,
             suspect_batches: 0,
             gathered: Default::default(),
+            may_hold_rows: true,
+            clean_bytes: 0,
             exact: Vec::new(),
             deferred_indexes: self.deferred_indexes.clone(),
         }

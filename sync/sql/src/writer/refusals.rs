@@ -77,6 +77,7 @@ impl Task {
 
     /// Gives false, with nothing written, if the driver cannot name the refused rows.
     async fn store_each(&mut self, originals: &RecordBatch, values: &RecordBatch) -> Result<bool> {
+        self.clean_bytes = 0;
         let Outcome::Written(refused) = self.attempt(values, Sending::RowByRow).await? else {
             self.suspect_batches = 0;
             return Ok(false);

@@ -180,6 +180,8 @@ impl SharedSession {
             has_written: false,
             suspect_batches: 0,
             gathered: Default::default(),
+            may_hold_rows: false,
+            clean_bytes: 0,
             exact: exact.to_vec(),
             deferred_indexes: None,
         }))

@@ -35,6 +35,10 @@ pub(super) struct Task {
     /// For so many more batches, the server is expected to refuse some rows.
     pub(super) suspect_batches: u8,
     pub(super) gathered: Gathered,
+    /// Otherwise the owner of the shared session expects rows to be stored when `write` returns.
+    pub(super) may_hold_rows: bool,
+    /// Sent since the server last refused a row.
+    pub(super) clean_bytes: usize,
     /// The columns in which two values must not become one, since a row would overwrite another.
     pub(super) exact: Vec<usize>,
     pub(super) deferred_indexes: Option<Arc<DeferredIndexes>>,
@@ -90,11 +94,12 @@ impl Task {
         let (originals, values) =
             self.convert(&self.table.arrange(batch, &self.config.columns)?)?;
         let (originals, values) = self.check(originals, values, has_generated).await?;
-        let wanted = self.table.encoder.gathered_bytes(self.context.channels());
-        // Whoever owns a shared session expects the rows to be stored when this returns.
-        if wanted > 0 && matches!(self.route, Route::Own(..)) {
+        let wanted = self.bytes_to_gather();
+        if wanted > 0 {
             return self.gather([originals, values], wanted).await;
         }
+        self.store_gathered().await?;
+        self.clean_bytes += originals.get_array_memory_size();
         let max_rows = match self.config.commit {
             _ if !self.table.checks.dialect.has_transactions => usize::MAX,
             // What was written before a bad row could not be taken back.
@@ -110,6 +115,16 @@ impl Task {
         Ok(())
     }
 
+    fn bytes_to_gather(&self) -> usize {
+        let most = self.table.encoder.gathered_bytes(self.context.channels());
+        match self.route {
+            Route::Own(..) if !self.table.checks.dialect.has_transactions => most,
+            // A refused row undoes all that was sent with it, so the size grows with success.
+            Route::Shared(_) if self.may_hold_rows => most.min(self.clean_bytes),
+            _ => 0,
+        }
+    }
+
     async fn gather(&mut self, rows: [RecordBatch; 2], wanted: usize) -> Result<()> {
         if !self.gathered.takes(&rows) {
             self.store_gathered().await?;
@@ -119,6 +134,7 @@ impl Task {
     }
 
     async fn store_gathered(&mut self) -> Result<()> {
+        self.clean_bytes += self.gathered.bytes;
         match self.gathered.take()?.filter(|[_, values]| values.num_rows() > 0) {
             Some([originals, values]) => self.store(&originals, &values).await,
             None => Ok(()),

@@ -24,6 +24,7 @@ pub(crate) use self::binlog::BinlogStream;
 pub(crate) use self::error::{Error, Result, ServerError};
 pub(crate) use self::login::Options;
 use self::packets::Packets;
+pub(crate) use self::packets::RowPackets;
 use self::row::text_row;
 pub(crate) use self::row::{BinaryRow, Field, Format, text_value};
 
@@ -162,6 +163,17 @@ impl Conn {
             return self.end_result::<OldEofPacket>().map(|()| None);
         }
         Ok(Some(self.packets.last()))
+    }
+
+    /// Fills `rows` with the row of [`Self::next_row`], and more of a prepared statement's rows
+    /// while they need no waiting and `has_room` for their number and bytes.
+    #[inline]
+    pub(crate) fn take_rows(
+        &mut self,
+        rows: &mut RowPackets,
+        has_room: impl Fn(usize, usize) -> bool,
+    ) -> Result<()> {
+        self.packets.take_rows(rows, has_room)
     }
 
     /// The first `keep` rows of a result of [`Self::send_query`].

@@ -1,10 +1,10 @@
 //! Packets over a socket, with or without TLS and compression.
 
-use std::io;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Waker};
 use std::time::Duration;
+use std::{io, mem};
 
 use bytes::BytesMut;
 use dagferry_sql::Address;
@@ -25,6 +25,7 @@ pub(super) const LARGEST_PACKET: usize = 1 << 30;
 const READ_BYTES: usize = 128 << 10;
 const KEEPALIVE: Duration = Duration::from_secs(60);
 const ERROR: u8 = 0xFF;
+const BINARY_ROW: u8 = 0;
 
 trait Stream: AsyncRead + AsyncWrite + Send + Sync + Unpin {}
 
@@ -37,8 +38,38 @@ pub(super) struct Packets {
     received: BytesMut,
     /// Used again for each packet, so that a row costs no allocation.
     packet: Vec<u8>,
-    /// Otherwise `packet` is only a start, which a cancelled read has left.
-    is_complete: bool,
+    progress: Progress,
+}
+
+/// How far the current packet has come.
+#[derive(Clone, Copy, PartialEq)]
+enum Progress {
+    /// It is only a start, which a cancelled read may have left.
+    Begun,
+    Arrived,
+    Read,
+}
+
+/// The packets of several binary rows, end to end.
+#[derive(Default)]
+pub(crate) struct RowPackets {
+    bytes: Vec<u8>,
+    ends: Vec<usize>,
+}
+
+impl RowPackets {
+    pub(crate) fn count(&self) -> usize {
+        self.ends.len()
+    }
+
+    pub(crate) fn byte_count(&self) -> usize {
+        self.bytes.len()
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &[u8]> {
+        let mut start = 0;
+        self.ends.iter().map(move |&end| &self.bytes[mem::replace(&mut start, end)..end])
+    }
 }
 
 impl Packets {
@@ -49,7 +80,7 @@ impl Packets {
         let mut codec = PacketCodec::default();
         codec.max_allowed_packet = LARGEST_PACKET;
         let (received, packet) = Default::default();
-        Ok(Self { stream: Box::new(socket), codec, received, packet, is_complete: false })
+        Ok(Self { stream: Box::new(socket), codec, received, packet, progress: Progress::Begun })
     }
 
     pub(super) async fn encrypt(self, host: &str, config: Arc<ClientConfig>) -> Result<Self> {
@@ -70,20 +101,50 @@ impl Packets {
     /// An error packet comes as [`Error::Server`]. It is safe to cancel.
     #[inline]
     pub(super) async fn read(&mut self) -> Result<&[u8]> {
-        if std::mem::take(&mut self.is_complete) {
+        if self.progress == Progress::Read {
             self.packet.clear();
+            self.progress = Progress::Begun;
         }
-        while !self.codec.decode(&mut self.received, &mut self.packet)? {
+        while self.progress == Progress::Begun
+            && !self.codec.decode(&mut self.received, &mut self.packet)?
+        {
             self.received.reserve(READ_BYTES);
             if self.stream.read_buf(&mut self.received).await? == 0 {
                 let closed = io::Error::new(io::ErrorKind::UnexpectedEof, "connection closed");
                 return Err(closed.into());
             }
         }
-        self.is_complete = true;
+        self.progress = Progress::Read;
         match self.packet.first() {
             Some(&ERROR) => Err(Error::from_packet(&self.packet)),
             _ => Ok(&self.packet),
+        }
+    }
+
+    /// Moves the row that was read last into `rows`, with those behind it that have arrived.
+    /// `has_room` is given the number of rows and bytes so far.
+    #[inline]
+    pub(super) fn take_rows(
+        &mut self,
+        rows: &mut RowPackets,
+        has_room: impl Fn(usize, usize) -> bool,
+    ) -> Result<()> {
+        let RowPackets { bytes, ends } = rows;
+        mem::swap(bytes, &mut self.packet);
+        self.packet.clear();
+        ends.clear();
+        loop {
+            let end = bytes.len();
+            ends.push(end);
+            if !has_room(ends.len(), end) {
+                return Ok(());
+            }
+            let has_arrived = self.codec.decode(&mut self.received, bytes)?;
+            if !has_arrived || bytes.get(end) != Some(&BINARY_ROW) {
+                self.packet.extend(bytes.drain(end..));
+                self.progress = if has_arrived { Progress::Arrived } else { Progress::Begun };
+                return Ok(());
+            }
         }
     }
 

@@ -90,8 +90,7 @@ impl Format {
 #[derive(Clone, Copy)]
 pub(crate) struct BinaryRow<'a> {
     nulls: &'a [u8],
-    /// The next column's bit in `nulls`.
-    bit: usize,
+
     rest: &'a [u8],
 }
 
@@ -100,13 +99,14 @@ impl<'a> BinaryRow<'a> {
     pub(crate) fn new(packet: &'a [u8], columns: usize) -> Option<Self> {
         let bitmap_length = (columns + BITMAP_OFFSET).div_ceil(8);
         let (nulls, rest) = packet.get(1..)?.split_at_checked(bitmap_length)?;
-        Some(Self { nulls, bit: BITMAP_OFFSET, rest })
+        Some(Self { nulls, rest })
     }
 
+    /// The columns must be taken in their order.
     #[inline(always)]
-    pub(crate) fn next(&mut self, format: Format) -> Option<Field<'a>> {
-        let is_null = self.nulls.get(self.bit / 8)? & (1 << (self.bit % 8)) != 0;
-        self.bit += 1;
+    pub(crate) fn take(&mut self, column: usize, format: Format) -> Option<Field<'a>> {
+        let bit = column + BITMAP_OFFSET;
+        let is_null = self.nulls.get(bit / 8)? & (1 << (bit % 8)) != 0;
         let rest = &mut self.rest;
         Some(match format {
             _ if is_null => Field::Null,
@@ -144,9 +144,11 @@ impl<'a> BinaryRow<'a> {
         })
     }
 
-    /// The value of the last of these columns, which are the next ones.
-    pub(crate) fn last(mut self, formats: &[Format]) -> Option<Field<'a>> {
-        formats.iter().try_fold(Field::Null, |_, &format| self.next(format))
+    /// The value of the last of these columns, of which `first` is the next one.
+    pub(crate) fn last(mut self, first: usize, formats: &[Format]) -> Option<Field<'a>> {
+        (first..)
+            .zip(formats)
+            .try_fold(Field::Null, |_, (column, &format)| self.take(column, format))
     }
 }
 
@@ -216,7 +218,11 @@ mod tests {
         values.iter().for_each(|value| value.serialize(&mut packet));
         let read = |length| {
             let mut row = BinaryRow::new(&packet[..length], formats.len())?;
-            formats.iter().map(|&format| row.next(format)).collect::<Option<Vec<_>>>()
+            formats
+                .iter()
+                .enumerate()
+                .map(|(column, &format)| row.take(column, format))
+                .collect::<Option<Vec<_>>>()
         };
         assert_eq!(read(packet.len()), Some(values.iter().map(Field::from).collect()));
         assert!((0..packet.len()).all(|length| read(length).is_none()));

@@ -4,6 +4,7 @@ use dagferry_sql::catalog::{
     CommentSql, Comments, DeclaredColumn, ListedTable, RebuildableIndex, RowOrder, Storage,
     comments_from_rows,
 };
+use dagferry_sql::ranges_between;
 use dagferry_sql::{Catalog, Session};
 use dagferry_sync_core::Result;
 
@@ -111,6 +112,36 @@ impl Catalog for Capabilities {
             POSTGRES.literal(table)
         );
         Ok(session.query(&sql).await?.value(0).map(str::to_owned))
+    }
+
+    /// Before version 14, each range would scan the whole table.
+    async fn stored_ranges(
+        &self,
+        session: &mut Session,
+        table: &str,
+        parts: usize,
+    ) -> Result<Vec<String>> {
+        /// 8 MB
+        const MIN_PAGES: usize = 1024;
+        let sql = format!(
+            "SELECT pg_relation_size(oid) / current_setting('block_size')::int FROM pg_class \
+             WHERE oid = {}::regclass AND relkind IN ('r', 'm') AND NOT relrowsecurity AND NOT relhassubclass \
+             AND relam = (SELECT oid FROM pg_am WHERE amname = 'heap') AND has_table_privilege(oid, 'SELECT') \
+             AND current_setting('server_version_num')::int >= 140000 AND current_setting('enable_tidscan')::bool \
+             AND version() !~ 'Greenplum|Cloudberry|-YB-' \
+             AND NOT EXISTS (SELECT FROM pg_extension WHERE extname = 'citus')",
+            POSTGRES.literal(table)
+        );
+        let pages = session
+            .query(&sql)
+            .await?
+            .value(0)
+            .and_then(|pages| pages.parse().ok())
+            .unwrap_or(0_usize);
+        let parts = parts.min(pages / MIN_PAGES);
+        let bounds: Vec<_> =
+            (1..parts).map(|part| format!("'({},0)'", pages / parts * part)).collect();
+        Ok(ranges_between("ctid", &bounds))
     }
 
     async fn row_order(&self, session: &mut Session, table: &str) -> Result<RowOrder> {

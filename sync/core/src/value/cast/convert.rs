@@ -9,7 +9,7 @@ use crate::value::parse::Numeral;
 use crate::value::{Bytes, Formats, Offsets, Scalar, SessionZone, ValueError, calendar, parse};
 
 pub(super) struct Converter<'a> {
-    formats: &'a Formats,
+    pub(super) formats: &'a Formats,
     scratch: Vec<u8>,
     pub(super) rounded: u64,
     /// An instant was turned into a wall-clock time.
@@ -107,6 +107,7 @@ impl<'a> Converter<'a> {
     fn numeral(&mut self, value: Scalar<'a>) -> Result<&str, ValueError> {
         match value {
             Scalar::Boolean(value) => Ok(if value { "1" } else { "0" }),
+            Scalar::Text(text) if text.len() > "false".len() => Ok(text),
             Scalar::Text(text) if text.eq_ignore_ascii_case("true") => Ok("1"),
             Scalar::Text(text) if text.eq_ignore_ascii_case("false") => Ok("0"),
             Scalar::Text(text) => Ok(text),

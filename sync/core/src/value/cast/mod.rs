@@ -8,12 +8,15 @@ use std::sync::Arc;
 use arrow_array::builder::{BinaryBuilder, StringBuilder};
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
-use arrow_array::{Array, ArrayRef, BooleanArray, PrimitiveArray, new_null_array};
-use arrow_buffer::NullBufferBuilder;
+use arrow_array::{Array, ArrayRef, BooleanArray, StringArray, new_null_array};
+
 use arrow_schema::{DataType, TimeUnit};
 
 use self::convert::Converter;
-use super::{Cells, Formats, JobZone, Rejected, Scalar, SessionZone, ValueError, WALL_CLOCK};
+use super::{
+    Cells, Formats, JobZone, Rejected, Scalar, SessionZone, ValueError, WALL_CLOCK, parse,
+};
+use crate::builder::FixedBuilder;
 use crate::error::excerpt;
 
 pub struct Cast {
@@ -49,6 +52,7 @@ pub(super) fn to_timestamps(array: &ArrayRef, unit: TimeUnit, formats: &Formats)
 fn cast_cells(array: &ArrayRef, to: &DataType, formats: &Formats) -> (Cast, bool) {
     let mut column = Column {
         cells: Cells::new(array.as_ref()),
+        texts: array.as_string_opt(),
         rows: array.len(),
         to,
         zone: &formats.zone,
@@ -58,21 +62,22 @@ fn cast_cells(array: &ArrayRef, to: &DataType, formats: &Formats) -> (Cast, bool
     use TimeUnit::{Microsecond, Nanosecond};
     let array = match *to {
         DataType::Boolean => column.booleans(),
-        DataType::Int8 => column.primitives::<Int8Type>(Converter::integer),
-        DataType::Int16 => column.primitives::<Int16Type>(Converter::integer),
-        DataType::Int32 => column.primitives::<Int32Type>(Converter::integer),
-        DataType::Int64 => column.primitives::<Int64Type>(Converter::integer),
-        DataType::UInt64 => column.primitives::<UInt64Type>(Converter::integer),
-        DataType::Float32 => column.primitives::<Float32Type>(Converter::float),
-        DataType::Float64 => column.primitives::<Float64Type>(Converter::float),
-        DataType::Decimal128(precision, scale) => {
-            column.primitives::<Decimal128Type>(|c, value| c.decimal(value, precision, scale))
-        }
+        DataType::Int8 => column.integers::<Int8Type>(),
+        DataType::Int16 => column.integers::<Int16Type>(),
+        DataType::Int32 => column.integers::<Int32Type>(),
+        DataType::Int64 => column.integers::<Int64Type>(),
+        DataType::UInt64 => column.integers::<UInt64Type>(),
+        DataType::Float32 => column.primitives::<Float32Type>(|_| None, Converter::float),
+        DataType::Float64 => column.primitives::<Float64Type>(|_| None, Converter::float),
+        DataType::Decimal128(precision, scale) => column.primitives::<Decimal128Type>(
+            |text| parse::plain_decimal(text, precision, scale).map(i128::from),
+            |c, value| c.decimal(value, precision, scale),
+        ),
         DataType::Utf8 => column.texts(),
         DataType::Binary => column.bytes(),
-        DataType::Date32 => column.primitives::<Date32Type>(Converter::date),
+        DataType::Date32 => column.dates(),
         DataType::Time64(Microsecond) => {
-            column.primitives::<Time64MicrosecondType>(Converter::time)
+            column.primitives::<Time64MicrosecondType>(|_| None, Converter::time)
         }
         DataType::Timestamp(Microsecond, _) => {
             column.timestamps::<TimestampMicrosecondType, 1_000_000>()
@@ -133,6 +138,8 @@ pub fn round_time(array: &ArrayRef, digits: u8) -> Cast {
 
 struct Column<'a> {
     cells: Cells<'a>,
+    /// The same, if they are text.
+    texts: Option<&'a StringArray>,
     rows: usize,
     to: &'a DataType,
     zone: &'a JobZone,
@@ -161,18 +168,36 @@ impl<'a> Column<'a> {
         }
     }
 
+    /// `usual` is a fast way to what `convert` gives, for the texts that it knows.
     fn primitives<T: ArrowPrimitiveType>(
         &mut self,
+        usual: impl Fn(&[u8]) -> Option<T::Native>,
         convert: impl Fn(&mut Converter<'a>, Scalar<'a>) -> Result<T::Native, ValueError>,
     ) -> ArrayRef {
-        let mut nulls = NullBufferBuilder::new(self.rows);
-        let values = (0..self.rows).map(|row| {
-            let value = self.convert(row, &convert);
-            nulls.append(value.is_some());
-            value.unwrap_or_default()
-        });
-        let array = PrimitiveArray::<T>::new(values.collect::<Vec<_>>().into(), nulls.finish());
-        Arc::new(array.with_data_type(self.to.clone()))
+        let mut builder = FixedBuilder::<T>::with_capacity(self.rows);
+        for row in 0..self.rows {
+            let texts = self.texts.filter(|_| !self.cells.is_null(row));
+            let value = texts.and_then(|texts| usual(texts.value(row).as_bytes()));
+            match value.or_else(|| self.convert(row, &convert)) {
+                Some(value) => builder.append_value(value),
+                None => builder.append_null(),
+            }
+        }
+        builder.finish(self.to)
+    }
+
+    fn integers<T: ArrowPrimitiveType<Native: TryFrom<i128>>>(&mut self) -> ArrayRef {
+        let usual = |text: &[u8]| i128::from(parse::plain_decimal(text, 18, 0)?).try_into().ok();
+        self.primitives::<T>(usual, Converter::integer)
+    }
+
+    fn dates(&mut self) -> ArrayRef {
+        let is_iso = self.converter.formats.has_no_pattern();
+        let usual = |text: &[u8]| {
+            let moment = parse::canonical_moment(text).filter(|_| is_iso)?;
+            (moment.nano_of_day() == 0).then(|| moment.days())
+        };
+        self.primitives::<Date32Type>(usual, Converter::date)
     }
 
     fn timestamps<T: ArrowPrimitiveType<Native = i64>, const PER_SECOND: i64>(
@@ -180,7 +205,12 @@ impl<'a> Column<'a> {
     ) -> ArrayRef {
         let zoned = matches!(self.to, DataType::Timestamp(_, Some(_)));
         let own_zone = SessionZone::of(self.to).filter(|own| self.zone.follows(own));
-        self.primitives::<T>(|converter, value| {
+        let is_plain = !zoned && self.converter.formats.has_no_pattern();
+        let usual = |text: &[u8]| {
+            let moment = parse::canonical_moment(text).filter(|_| is_plain)?;
+            moment.ticks(PER_SECOND).filter(|_| moment.nanos.is_multiple_of(1000))
+        };
+        self.primitives::<T>(usual, |converter, value| {
             let moment = match &own_zone {
                 Some(zone) => converter.instant_in(value, zone),
                 None if zoned => converter.instant(value),

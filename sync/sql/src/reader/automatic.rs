@@ -1,7 +1,7 @@
-//! Splitting a table by its primary key, for a job that has several channels and no `splitPk`.
+//! Splitting a table by where its rows are stored, or by its primary key.
 //!
 //! The job did not ask for it. So it is done only where the ranges surely give the rows that one
-//! query would, and whatever the server refuses just means that the table is read whole.
+//! query would, and whatever the server refuses just means that it is not split so.
 
 use dagferry_base::message;
 use dagferry_sync_core::{Context, ErrorKind, Result};
@@ -14,8 +14,27 @@ use crate::{Dialect, Session};
 /// Fewer are not worth a connection, or a file.
 const MIN_ROWS_PER_RANGE: usize = 25_000;
 
-/// A condition for each range, or none if the table is to be read whole.
-pub(super) async fn split(
+/// Faster than any key, unless a filter could use an index.
+pub(super) async fn by_storage(
+    table: &str,
+    parts: usize,
+    config: &Config,
+    session: &mut Session,
+    job: &Context,
+) -> Result<Vec<String>> {
+    let is_allowed =
+        config.filter.is_none() && allows_splitting(table, config, session.database().dialect());
+    let (Ok(catalog), true) = (session.database().catalog(), is_allowed) else {
+        return Ok(Vec::new());
+    };
+    let ranges = none_if_refused(catalog.stored_ranges(session, table, parts).await)?;
+    if !ranges.is_empty() {
+        job.info(message!("sqlreader-splitting-by-storage", table));
+    }
+    Ok(ranges)
+}
+
+pub(super) async fn by_primary_key(
     table: &str,
     config: &Config,
     session: &mut Session,
@@ -24,7 +43,11 @@ pub(super) async fn split(
     if !allows_splitting(table, config, session.database().dialect()) {
         return Ok(Vec::new());
     }
-    match ranges(table, session, job).await {
+    none_if_refused(ranges(table, session, job).await)
+}
+
+fn none_if_refused(ranges: Result<Vec<String>>) -> Result<Vec<String>> {
+    match ranges {
         Err(error) if error.kind() == ErrorKind::Fatal => Ok(Vec::new()),
         ranges => ranges,
     }
