@@ -1,17 +1,17 @@
-"""Usage: apitap_peer.py SOURCE_URL TARGET. Reads the table on two connections, into a file or a database's URL."""
+"""Usage: apitap_peer.py SOURCE_URL TABLE TARGET. Reads on two connections, into a file or a database's URL."""
 
 import sys
 
 import apitap
 
-source, target = sys.argv[1:]
+source, table, target = sys.argv[1:]
 
 
 def write_file() -> None:
     """Imports only what this format needs, since the time of the whole process counts."""
     import pyarrow as pa
 
-    batches = pa.RecordBatchReader.from_stream(apitap.read(source, table="user_events", parallel=2))
+    batches = pa.RecordBatchReader.from_stream(apitap.read(source, table=table, parallel=2))
     if target.endswith(".parquet"):
         import pyarrow.parquet
 
@@ -38,6 +38,6 @@ def write_file() -> None:
 
 
 if "://" in target:
-    apitap.transfer(source, target, table="user_events", dest_table="target", parallel=2)
+    apitap.transfer(source, target, table=table, dest_table="target", parallel=2)
 else:
     write_file()

@@ -10,11 +10,13 @@ import awkward_rows
 import changes
 import clickhouse
 import documents
+import features
 import flows
 import formats
 import gates
 import hbase
 import incremental
+import interfaces
 import kubernetes_jobs
 import memory
 import serving
@@ -25,6 +27,8 @@ import tables
 
 MODULES = (
     syncs,
+    features,
+    interfaces,
     gates,
     memory,
     awkward_rows,

@@ -109,8 +109,8 @@ def peer_script(name: str, *arguments: str | Path) -> list[str | Path]:
     return [sys.executable, Path(__file__).with_name(f"{name}_peer.py"), *arguments]
 
 
-def apitap_to_file(source: Database, name: str) -> Contender:
-    command = peer_script("apitap", source.peer_url(), OUT / name)
+def apitap_to_file(source: Database, name: str, table: str = "user_events") -> Contender:
+    command = peer_script("apitap", source.peer_url(), table, OUT / name)
     return Contender("apitap with pyarrow", command, check_files, clear_files)
 
 
@@ -168,7 +168,7 @@ def to_postgresql(reader: Json, table: str = "user_events") -> Contender:
 
 def replace_table(work: str, rounds: int, source: Database, target_ratio: float) -> None:
     load = to_postgresql(source.reader("user_events", splitPk="id"))
-    command = peer_script("apitap", source.peer_url(), postgresql().peer_url())
+    command = peer_script("apitap", source.peer_url(), "user_events", postgresql().peer_url())
     race(work, rounds, load, [(Contender("apitap", command, load.check, load.prepare), target_ratio)])
 
 
