@@ -1,5 +1,7 @@
 //! One flow's runs and jobs over time.
 
+use std::collections::{HashMap, HashSet};
+
 use jiff::civil::Date;
 use sqlx::types::{Json, Text};
 
@@ -23,24 +25,61 @@ pub struct JobRecord {
     pub ended_at: Option<Moment>,
 }
 
+impl JobRecord {
+    /// It has none if the run skipped the job, or did not reach it.
+    pub fn has_result(&self) -> bool {
+        !matches!(
+            self.status,
+            Status::Ready | Status::Disabled | Status::Skipped | Status::Cancelled
+        )
+    }
+}
+
 impl Engine {
-    /// What these jobs did in a load's newest runs, and in the one that explains its state.
-    pub async fn records_of_load(
+    /// What these jobs did for loads of different dates, newest run first: their newest results,
+    /// and what they did in the run that explains each load's state.
+    pub async fn records_of_loads(
         &self,
         project: ProjectId,
         flow: &str,
-        load: &Load,
+        loads: &[&Load],
         jobs: &[&str],
-    ) -> Result<Vec<JobRecord>> {
+    ) -> Result<HashMap<Date, Vec<JobRecord>>> {
+        let (mut by_date, mut open) = (HashMap::<_, Vec<_>>::new(), loads.to_vec());
+        // The newest run usually has a result for every job.
+        for depth in [1, RUNS_PER_LOAD] {
+            if open.is_empty() {
+                break;
+            }
+            let mut runs = self.newest_runs(project, flow, &open, depth).await?;
+            let newest: HashSet<_> = runs.iter().copied().collect();
+            runs.extend(open.iter().map(|load| load.run));
+            by_date.extend(open.iter().map(|load| (load.date, Vec::new())));
+            for record in self.job_records(&runs, jobs).await? {
+                by_date.entry(record.biz_date).or_default().push(record);
+            }
+            let is_final = |it: &&JobRecord| it.has_result() && newest.contains(&it.run);
+            open.retain(|load| by_date[&load.date].iter().filter(is_final).count() < jobs.len());
+        }
+        Ok(by_date)
+    }
+
+    async fn newest_runs(
+        &self,
+        project: ProjectId,
+        flow: &str,
+        loads: &[&Load],
+        of_each: u32,
+    ) -> Result<Vec<RunId>> {
         let runs = sqlx::query_scalar(
-            "SELECT id FROM runs INDEXED BY runs_by_flow_and_date
-             WHERE project_id = ? AND flow = ? AND biz_date = ? AND parameters = ? ORDER BY id DESC LIMIT ?",
+            "SELECT runs.id FROM json_each(?) AS load CROSS JOIN runs ON runs.id IN (
+                 SELECT id FROM runs INDEXED BY runs_by_flow_and_date
+                 WHERE project_id = ? AND flow = ? AND biz_date = load.value ->> 0 AND parameters = load.value -> 1
+                 ORDER BY id DESC LIMIT ?)",
         );
-        let runs = runs.bind(project).bind(flow).bind(Text(load.date)).bind(Json(&load.parameters));
-        let mut runs: Vec<RunId> =
-            runs.bind(RUNS_PER_LOAD).fetch_all(self.store().reader()).await?;
-        runs.push(load.run);
-        self.job_records(&runs, jobs).await
+        let loads: Vec<_> = loads.iter().map(|load| (load.date, &load.parameters)).collect();
+        let runs = runs.bind(Json(loads)).bind(project).bind(flow).bind(of_each);
+        Ok(runs.fetch_all(self.store().reader()).await?)
     }
 
     /// The earliest business date that the flow has run for.

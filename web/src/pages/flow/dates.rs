@@ -51,11 +51,8 @@ impl Day {
     fn cell(&self, job: &str) -> Option<(RunId, Status)> {
         let load = self.load.as_ref()?;
         let is_needed = load.state == LoadState::Failing && load.remaining.contains(job);
-        let rank = |record: &&JobRecord| match record.status {
-            _ if is_needed && record.run == load.run => 0,
-            Status::Ready | Status::Disabled | Status::Skipped | Status::Cancelled => 2,
-            _ => 1,
-        };
+        let rank =
+            |record: &&JobRecord| (!(is_needed && record.run == load.run), !record.has_result());
         let record = self.records.iter().filter(|record| record.job == job).min_by_key(rank)?;
         Some((record.run, record.status))
     }
@@ -136,13 +133,12 @@ pub(crate) async fn show(page: Page, Path((project, flow)): FlowPath) -> Reply {
     let jobs =
         flow.nodes.iter().map(|node| node.id.as_str()).filter(|id| page.matches_search([id]));
     let jobs = Paged::of_all(&page, jobs)?;
+    let deciding = |date| Load::deciding(loads.iter().filter(|load| load.date == date));
+    let shown: Vec<_> = dates.iter().filter_map(|&date| deciding(date)).collect();
+    let mut records = engine.records_of_loads(project, &flow.name, &shown, &jobs.items).await?;
     let mut days = Vec::new();
     for date in dates {
-        let load = Load::deciding(loads.iter().filter(|load| load.date == date)).cloned();
-        let records = match &load {
-            Some(load) => engine.records_of_load(project, &flow.name, load, &jobs.items).await?,
-            None => Vec::new(),
-        };
+        let (load, records) = (deciding(date).cloned(), records.remove(&date).unwrap_or_default());
         let is_due = first.is_some_and(|first| (first..=newest).contains(&date));
         days.push(Day { date, is_missing: is_due && load.is_none(), load, records });
     }
