@@ -69,7 +69,7 @@ pub(crate) async fn detached<T: Send + 'static>(
     joined(tokio::spawn(crate::requests::inherit(work)).await)
 }
 
-fn joined<T>(task: Result<Result<T>, tokio::task::JoinError>) -> Result<T> {
+pub(crate) fn joined<T>(task: Result<Result<T>, tokio::task::JoinError>) -> Result<T> {
     task.unwrap_or_else(|error| match error.try_into_panic() {
         Ok(panic) => std::panic::resume_unwind(panic),
         Err(_) => Err(crate::Error::Unavailable(message!("engine-stopping"))),

@@ -3,9 +3,11 @@
 use dagferry_base::ToMessage;
 use sqlx::SqliteConnection;
 use sqlx::types::Json;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::record::Queue;
 use super::{Row, ScheduleId, TickOutcome};
+use crate::durable::joined;
 use crate::runs::NewRun;
 use crate::{
     Concurrency, Engine, Error, Moment, Result, RunSource, Submission, When, failpoint, metrics,
@@ -42,13 +44,16 @@ impl Engine {
         let ready: Vec<(ScheduleId, Moment, Queue)> =
             ready.fetch_all(self.store().reader()).await?;
         for batch in ready.chunks(BATCH) {
+            let preparing = batch.iter().map(|&(id, tick, queue)| {
+                let engine = self.clone();
+                AbortOnDropHandle::new(tokio::spawn(async move {
+                    engine.ready_tick(id, tick, queue).await
+                }))
+            });
+            // Together, since each mostly waits for the store, behind the jobs that are starting.
             let mut prepared = Vec::new();
-            for &(id, tick, queue) in batch {
-                let row = Row::find(&mut *self.store().reader().acquire().await?, id).await?;
-                if let Some(row) = row.filter(|row| !row.paused) {
-                    let run = self.prepare_tick(&row, tick, queue).await;
-                    prepared.push(ReadyTick { row, tick, queue, run });
-                }
+            for task in Vec::from_iter(preparing) {
+                prepared.extend(joined(task.await)?);
             }
             let mut transaction = self.store().write().await?;
             for tick in prepared {
@@ -69,6 +74,19 @@ impl Engine {
             "SELECT EXISTS (SELECT 1 FROM ticks INDEXED BY ticks_waiting WHERE queue IS NOT NULL)",
         );
         Ok(any.fetch_one(self.store().reader()).await?)
+    }
+
+    /// Gives `None` if its schedule has been paused or removed meanwhile.
+    async fn ready_tick(
+        &self,
+        id: ScheduleId,
+        tick: Moment,
+        queue: Queue,
+    ) -> Result<Option<ReadyTick>> {
+        let row = Row::find(&mut *self.store().reader().acquire().await?, id).await?;
+        let Some(row) = row.filter(|row| !row.paused) else { return Ok(None) };
+        let run = self.prepare_tick(&row, tick, queue).await;
+        Ok(Some(ReadyTick { row, tick, queue, run }))
     }
 
     async fn prepare_tick(&self, row: &Row, tick: Moment, queue: Queue) -> Result<NewRun> {
