@@ -18,19 +18,22 @@ def set_home_aside() -> None:
         os.rename("home", tempfile.mkdtemp(dir="."))
 
 
-def flow(graph: Graph, command: str, parallel: int) -> Contender:
+def flow(graph: Graph, command: str, parallel: int, *, confined: bool = False) -> Contender:
+    """A folder runs in place. A zip is uploaded and unpacked, and its jobs are confined."""
     project, result = Path("project"), Path("result.json")
     shutil.rmtree(project, ignore_errors=True)
     project.mkdir()
     for job, parents in graph.items():
         (project / f"{job}.job").write_text(f"type=command\ncommand={command}\ndependencies={','.join(parents)}\n")
-    return Contender(
-        "dagferry",
-        [DAGFERRY, "run", project, "--home", "home", "--parallel", str(parallel), "--json"],
-        lambda: expect(Counter(json.loads(result.read_text())["jobs"].values()), {"SUCCEEDED": len(graph)}),
-        set_home_aside,
-        result,
-    )
+    source = shutil.make_archive("project", "zip", project) if confined else project
+
+    def check() -> None:
+        expect(Counter(json.loads(result.read_text())["jobs"].values()), {"SUCCEEDED": len(graph)})
+        logs = [log.read_text() for log in Path("home/private/logs").glob("*/*.log")]
+        expect(Counter("confined" in log for log in logs), {confined: len(graph)})
+
+    run: list[str | Path] = [DAGFERRY, "run", source, "--home", "home", "--parallel", str(parallel), "--json"]
+    return Contender("dagferry", run, check, set_home_aside, result)
 
 
 def against_make(work: str, rounds: int, graph: Graph) -> None:
@@ -40,7 +43,8 @@ def against_make(work: str, rounds: int, graph: Graph) -> None:
     make = Contender(
         "make -j8", ["make", "-j8"], lambda: expect(len(echo.read_text().split()), len(graph)), stdout=echo
     )
-    race(work, rounds, flow(graph, "/bin/true", 8), [(make, 5)])
+    race(f"{work}, in place", rounds, flow(graph, "/bin/true", 8), [(make, 5)])
+    race(f"{work}, from a zip, confined", rounds, flow(graph, "/bin/true", 8, confined=True), [(make, 5)])
 
 
 def fan(jobs: int) -> Graph:

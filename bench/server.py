@@ -1,5 +1,6 @@
 """A real `dagferry serve`, and its API."""
 
+import ctypes
 import io
 import json
 import os
@@ -9,11 +10,11 @@ import subprocess
 import time
 import urllib.request
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from measure import DAGFERRY
+from measure import DAGFERRY, expect
 
 T = TypeVar("T")
 HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -76,7 +77,7 @@ class Server:
     def is_idle(self) -> bool:
         return not self.api("/runs?unfinished=true&limit=1")["items"]
 
-    def deploy(self, files: dict[str, str], project: str = "p") -> None:
+    def deploy(self, files: Mapping[str, str | bytes], project: str = "p") -> None:
         if all(known["name"] != project for known in self.all("/projects")):
             self.api("/projects", {"name": project})
         packed = io.BytesIO()
@@ -92,8 +93,10 @@ class Server:
         return int(status.split(f"{figure}:")[1].split()[0]) / 1024
 
     def cpu_seconds(self) -> float:
-        threads = Path(f"/proc/{self.process.pid}/task").iterdir()
-        return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
+        """With that of the threads that have ended."""
+        clock = ctypes.c_int()
+        expect(ctypes.CDLL(None).clock_getcpuclockid(self.process.pid, ctypes.byref(clock)), 0)
+        return time.clock_gettime(clock.value)
 
     def open_files(self) -> int:
         return len(os.listdir(f"/proc/{self.process.pid}/fd"))

@@ -1,10 +1,13 @@
-"""The server: at rest, with a long history, and with many schedules due at once."""
+"""The server: at rest, with a long history, with large projects, and with many schedules due at once."""
 
+import os
 import sqlite3
 import statistics
+import subprocess
 import time
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 from measure import expect, row
 from server import Server, eventually
@@ -131,4 +134,42 @@ def thousand_schedules(_rounds: int) -> None:
                 )
 
 
-CASES = [idle_server, pages, thousand_schedules]
+def large_projects(_rounds: int) -> None:
+    """Each run changes one project file, removes one and adds one. No other run may see that."""
+    script = """set -e
+                test "$(cat notes)" = uploaded -a -e doomed -a ! -e result
+                find . -type f -name '*.lib' | wc -l > result
+                echo "$1" >> notes; rm doomed"""
+    common = {"j.job": "type=command\ncommand=sh j.sh ${azkaban.flow.execid}", "j.sh": script, "doomed": ""}
+    libraries: dict[str, dict[str, bytes]] = {
+        "1 small file": {"lib/a.lib": b"a"},
+        "a 200 MB jar": {"lib/a.lib": os.urandom(200 << 20)},
+        "5,000 files in 50 folders": {f"lib/{n % 50}/{n}.lib": os.urandom(500) for n in range(5000)},
+        "5,000 files in the job's own folder": {f"{n}.lib": os.urandom(500) for n in range(5000)},
+    }
+    for number, (name, files) in enumerate(libraries.items()):
+        with Server(f"home{number}") as server:
+            server.deploy({**common, "notes": "uploaded\n", **files})
+            cpu = [server.cpu_seconds()]
+            for _ in range(20):
+                run = server.api("/projects/p/flows/j/runs", {})["id"]
+                expect(server.api(f"/runs/{run}?wait=60")["status"], "SUCCEEDED")
+                cpu.append(server.cpu_seconds())
+            for run in range(1, 21):
+                [folder] = server.home.glob(f"runs/{run}-*/work/project")
+                expect(
+                    ((folder / "notes").read_text(), int((folder / "result").read_text())),
+                    (f"uploaded\n{run}\n", len(files)),
+                )
+            row(
+                f"20 runs, one after the other, of a project with {name}",
+                f"{disk_mb(server.home / 'runs'):.0f} MB of disk",
+                f"the server's CPU: {cpu[1] - cpu[0]:.2f} s for the first run, {cpu[-1] - cpu[1]:.2f} s for the other 19",
+            )
+
+
+def disk_mb(folder: Path) -> float:
+    return int(subprocess.check_output(["du", "-sk", folder]).split()[0]) / 1024
+
+
+CASES = [idle_server, pages, large_projects, thousand_schedules]

@@ -63,7 +63,8 @@ def children(pid: int) -> list[int]:
 def kill_a_keeper(server: Server, kills: Kills) -> None:
     """Keepers are the children of the engine's spawner. A keeper's standard error is its log, which names its run."""
     with suppress(OSError, IndexError):
-        keeper = random.choice([pid for spawner in children(server.process.pid) for pid in children(spawner)])
+        forked = [pid for spawner in children(server.process.pid) for pid in children(spawner)]
+        keeper = random.choice([pid for pid in forked if Path(f"/proc/{pid}/comm").read_text() == "dagferry-keeper\n"])
         os.kill(keeper, signal.SIGSTOP)
         try:
             run = Path(f"/proc/{keeper}/fd/2").readlink().parent.name.partition("-")[0]

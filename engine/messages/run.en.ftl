@@ -69,8 +69,6 @@ run-restored-during-attempt = the home was restored from a backup taken during t
     .explain = Check the job's target, then run it again with `confirm`.
 run-proxy-not-granted = `user.to.proxy` is { $user }, whom project { $project } may not run as
     .remedy = Add that proxy user on the project's permissions page, or set `jobs.proxy_users = "ignore"` in dagferry.toml
-run-bad-wait-offset = `wait.offset` is `{ $offset }`
-    .remedy = Give a whole number of days, such as -1
 run-bad-wait-job = flow { $flow } has no job { $job }
     .remedy = Check `wait.job`
 run-wait-timed-out = timed out after { $timeout } waiting for { $target } to succeed for { $date }

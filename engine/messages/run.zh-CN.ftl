@@ -98,8 +98,6 @@ run-restored-during-attempt = 主目录是从这次尝试进行期间的备份�
     .explain = 请检查该作业的目标端，然后加上 `confirm` 重新运行。
 run-proxy-not-granted = `user.to.proxy` 为 { $user }，但项目 { $project } 无权以该用户身份运行
     .remedy = 请在项目的权限页面添加该代理用户，或在 dagferry.toml 中设置 `jobs.proxy_users = "ignore"`
-run-bad-wait-offset = `wait.offset` 的值 `{ $offset }` 无效
-    .remedy = 请填写整数天数，例如 -1
 run-bad-wait-job = 工作流 { $flow } 没有作业 { $job }
     .remedy = 请检查 `wait.job`
 run-wait-timed-out = 等待 { $target } 在业务日期 { $date } 运行成功，已超时（{ $timeout }）

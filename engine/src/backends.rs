@@ -7,7 +7,7 @@ use dagferry_flows::JobTypeSpecs;
 
 use crate::data_sources::{Credentials, Drivers};
 use crate::executor::{AttemptKey, Handle};
-use crate::{Engine, Error, Executor, JobTypes, Result};
+use crate::{Engine, Error, Executor, Graph, JobTypes, Result};
 
 #[derive(Clone)]
 pub struct Backends {
@@ -19,9 +19,9 @@ pub struct Backends {
 
 /// Which executor owns an attempt. It is committed before the attempt is launched, and never changes.
 #[derive(Debug, sqlx::FromRow)]
-pub(crate) struct Placement {
-    pub(crate) executor: String,
-    pub(crate) handle: Handle,
+struct Placement {
+    executor: String,
+    handle: Handle,
 }
 
 impl Backends {
@@ -68,11 +68,13 @@ impl Backends {
         found.map(|executor| &**executor).ok_or_else(unknown)
     }
 
-    pub(crate) fn place(&self, key: &AttemptKey, wanted: Option<&str>) -> Placement {
+    /// The executor of a new attempt, and its handle there.
+    pub(crate) fn place(&self, key: &AttemptKey, graph: &Graph) -> (&dyn Executor, Handle) {
+        let wanted = graph.policy(key.node).executor.as_deref();
         // A job that wants a missing one fails when it is launched.
         let wanted = wanted.and_then(|name| self.executor(name).ok());
         let executor = wanted.unwrap_or_else(|| self.default_executor());
-        Placement { executor: executor.name().to_owned(), handle: executor.place(key) }
+        (executor, executor.place(key))
     }
 }
 

@@ -33,7 +33,7 @@ pub trait Executor: Send + Sync + 'static {
     /// Whether it can keep a job away from the server's files and from other projects.
     fn can_confine(&self) -> bool;
 
-    /// Chooses the handle of a new attempt. It is called inside a commit, so it does no I/O.
+    /// Chooses the handle of a new attempt. It depends on the key alone, and does no I/O.
     fn place(&self, key: &AttemptKey) -> Handle;
 
     /// The properties that depend on where an attempt runs, such as `working.dir` and `data.dir`.
@@ -70,6 +70,9 @@ pub trait Executor: Send + Sync + 'static {
 
     /// Takes back what [`Self::export_logs`] wrote. What it has already is newer, and stays.
     async fn import_logs(&self, folder: &Path) -> Result<()>;
+
+    /// The end of a run has been committed. Only a re-run can still need its working files.
+    fn run_ended(&self, _run: &RunKey) {}
 
     /// Removes a finished run's working files, if it has any.
     async fn remove_workspace(&self, run: &RunKey) -> Result<()>;

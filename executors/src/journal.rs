@@ -84,7 +84,7 @@ impl AttemptFiles {
     /// Durably adds a record that no local keeper writes. It claims the attempt, if nobody has.
     pub(crate) fn commit(&self, record: &Record) -> io::Result<()> {
         match self.claim(record)? {
-            Some(journal) => journal.0.sync_data(),
+            Some(journal) => journal.flush(),
             None => Journal(appending().open(self.path("started"))?).commit(record),
         }
     }
@@ -208,7 +208,11 @@ pub(crate) struct Journal(File);
 impl Journal {
     /// Appends a record that must survive a power cut.
     pub(crate) fn commit(&self, record: &Record) -> io::Result<()> {
-        self.note(record).and_then(|()| self.0.sync_data())
+        self.note(record).and_then(|()| self.flush())
+    }
+
+    pub(crate) fn flush(&self) -> io::Result<()> {
+        self.0.sync_data()
     }
 
     /// Appends a record about processes, which no power cut leaves alive.

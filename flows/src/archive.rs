@@ -22,7 +22,16 @@ pub(crate) const WRAPPER_MARKER: &str = ".dagferry-wrapper";
 
 /// Unpacks into an empty folder, keeping execute bits. Nothing is written outside that folder, and
 /// nothing at all unless the zip's index passes every check.
-pub fn unpack(mut zip: impl Read + Seek, into: &Path) -> Result<(), Diagnostic> {
+pub fn unpack(zip: impl Read + Seek, into: &Path) -> Result<(), Diagnostic> {
+    unpack_only(zip, into, |_| true)
+}
+
+/// As [`unpack`], for the paths that are `wanted`. The folder may hold the others already.
+pub fn unpack_only(
+    mut zip: impl Read + Seek,
+    into: &Path,
+    wanted: impl Fn(&Path) -> bool,
+) -> Result<(), Diagnostic> {
     let size = zip.seek(SeekFrom::End(0)).map_err(unreadable)?;
     if size > limits::ZIP_BYTES {
         return Err(refused(message!("zip-too-large", limit = in_mib(limits::ZIP_BYTES))));
@@ -40,10 +49,11 @@ pub fn unpack(mut zip: impl Read + Seek, into: &Path) -> Result<(), Diagnostic> 
         Place::file(name).fault(message!("zip-cannot-unpack", error)).caused_by(&error)
     };
     fs::create_dir_all(into).map_err(|error| failed("", error))?;
-    for entry in &entries {
+    for entry in entries.iter().filter(|entry| wanted(&entry.path)) {
         entry.write(&mut archive, into).map_err(|error| failed(&entry.name, error))?;
     }
-    let marker = wrapping_folder(&entries).map(|it| fs::write(into.join(WRAPPER_MARKER), it));
+    let wrapper = wrapping_folder(&entries).filter(|_| wanted(WRAPPER_MARKER.as_ref()));
+    let marker = wrapper.map(|it| fs::write(into.join(WRAPPER_MARKER), it));
     marker.unwrap_or(Ok(())).map_err(|error| failed("", error))
 }
 

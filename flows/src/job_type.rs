@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use crate::{Diagnostic, Resolved};
+
 /// Declared once for each type, beside the code that runs it.
 #[derive(Debug, Clone, Copy)]
 pub struct JobTypeSpec {
@@ -21,8 +23,9 @@ pub struct JobTypeSpec {
     pub does_nothing: bool,
     /// `command`, `command.1` and so on are command lines, which have a shell only with `shell=true`.
     pub runs_commands: bool,
-    /// With `wait.flow` or `wait.table`, the engine runs it, and no executor does. It needs a `default_timeout`.
-    pub waits_for_flows: bool,
+    /// The load that a job waits for, if any. The engine then runs that job, and no executor does.
+    /// Such a type needs a `default_timeout`.
+    pub awaited_load: fn(&Resolved) -> Result<Option<AwaitedLoad>, Diagnostic>,
     /// Its attempts leave a sync report and a file of dirty rows. It can follow a log.
     pub reports_syncs: bool,
     /// A job that sets this key is a check, which guards the jobs after it.
@@ -43,7 +46,7 @@ impl JobTypeSpec {
             default_timeout: None,
             does_nothing: false,
             runs_commands: false,
-            waits_for_flows: false,
+            awaited_load: |_| Ok(None),
             reports_syncs: false,
             check_key: None,
             icon: "command",
@@ -58,6 +61,32 @@ impl JobTypeSpec {
     pub fn reads_files(&self) -> bool {
         self.keys().any(|key| key.files.is_some())
     }
+}
+
+/// The work of another run, which only the engine knows about.
+#[derive(Debug)]
+pub struct AwaitedLoad {
+    pub target: AwaitedTarget,
+    /// Unless set, a flow is in the job's own project, and a table in any.
+    pub project: Option<String>,
+    /// Added to the business date of the job's run.
+    pub offset_days: i16,
+    /// The output that gets the id of the run that did the work.
+    pub run_output: &'static str,
+}
+
+#[derive(Debug)]
+pub enum AwaitedTarget {
+    Flow {
+        name: String,
+        job: Option<String>,
+        /// These replace the parameters of the job's run. `None` takes one away.
+        parameters: Vec<(String, Option<String>)>,
+    },
+    Table {
+        name: String,
+        partition: Option<String>,
+    },
 }
 
 /// A key, or a family of keys.

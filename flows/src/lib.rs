@@ -20,13 +20,14 @@ mod source;
 mod text;
 mod variables;
 
-pub use archive::unpack;
+pub use archive::{unpack, unpack_only};
 pub use condition::{Condition, ConditionError, Gate, RowTest};
 pub use dagferry_base::{Diagnostic, Place};
 pub use findings::Findings;
 pub use flow::{Flow, Node, NodeIndex, Trigger};
 pub use job_type::{
-    ENVIRONMENT, JobTypeSpec, JobTypeSpecs, Key, Protection, RelativeTo, WORKING_DIR,
+    AwaitedLoad, AwaitedTarget, ENVIRONMENT, JobTypeSpec, JobTypeSpecs, Key, Protection,
+    RelativeTo, WORKING_DIR,
 };
 pub use policy::Policy;
 pub use project::{

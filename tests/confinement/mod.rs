@@ -6,4 +6,5 @@ pub(crate) mod host;
 mod leaks;
 mod ordinary;
 mod reruns;
+mod reuse;
 mod trust;

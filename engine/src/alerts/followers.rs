@@ -40,19 +40,21 @@ fn is_due(trouble: Trouble, known: &[Incident]) -> bool {
 }
 
 impl Engine {
-    /// Called inside the transaction that commits what the notice reports.
+    /// Called inside the transaction that commits what the notice reports. Says whether it may have posted.
     pub(super) async fn alert_for_follower(
         &self,
         transaction: &mut SqliteConnection,
         run: &Run,
         notice: &Notice,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         match *notice {
             Notice::AttemptEnded { node, attempt, status, ref reason, .. }
                 if status != Status::Killed && run.graph.follows(node) =>
             {
                 let cause = (Trouble::Failure, reason.clone());
-                self.raise_trouble(transaction, run, (node, Some(attempt)), cause).await
+                self.raise_trouble(transaction, run, (node, Some(attempt)), cause)
+                    .await
+                    .map(|()| true)
             }
             Notice::RunEnded if run.graph.has_followers() => {
                 let forget = sqlx::query(
@@ -61,9 +63,9 @@ impl Engine {
                          WHERE project_id = ?1 AND flow = ?2 AND ended_at IS NULL)",
                 );
                 forget.bind(run.spec.project).bind(&run.spec.flow).execute(transaction).await?;
-                Ok(())
+                Ok(false)
             }
-            _ => Ok(()),
+            _ => Ok(false),
         }
     }
 

@@ -39,31 +39,36 @@ pub(crate) enum Audience {
 
 impl Engine {
     /// Called inside the transaction that commits what the notices report.
+    /// Says whether the outbox may have grown.
     pub(crate) async fn enqueue_alerts(
         &self,
         transaction: &mut SqliteConnection,
         run: &Run,
         notices: &[Notice],
-    ) -> Result<()> {
+    ) -> Result<bool> {
         // A folder that runs in place is being tried out by someone who is watching it.
         if run.spec.version().is_none() {
-            return Ok(());
+            return Ok(false);
         }
+        let mut may_have_posted = false;
         for notice in notices {
             let settings = self.config().openlineage.as_ref();
             if let Some(event) = settings.and_then(|it| it.event(run, notice)) {
                 outbox::post(transaction, "openlineage", &Delivery::OpenLineage(event)).await?;
+                may_have_posted = true;
             }
             for callback in Callback::all_of(run, notice) {
                 let lane = format!("callback {} {}", run.spec.project, run.spec.flow);
                 outbox::post(transaction, &lane, &Delivery::Callback(callback)).await?;
+                may_have_posted = true;
             }
-            self.alert_for_follower(transaction, run, notice).await?;
+            may_have_posted |= self.alert_for_follower(transaction, run, notice).await?;
             if let Some((alert, addresses)) = alert_of(run, notice) {
                 self.raise_for_run(transaction, run, alert, &addresses).await?;
+                may_have_posted = true;
             }
         }
-        Ok(())
+        Ok(may_have_posted)
     }
 
     async fn raise_for_run(

@@ -7,8 +7,7 @@ use dagferry_base::{ToMessage, message};
 use dagferry_flows::NodeIndex;
 use tokio_util::sync::CancellationToken;
 
-use super::table_wait::TableWait;
-use super::wait::FlowWait;
+use super::wait::LoadWait;
 use super::{Command, RECHECK_INTERVAL};
 use crate::engine::catch_panic;
 use crate::executor::{Attempt, AttemptKey, Ending, Handle, KUBERNETES, Outcome, Outputs};
@@ -23,6 +22,8 @@ struct Launch {
     key: AttemptKey,
     inputs: HashMap<NodeIndex, Outputs>,
     started_at: Moment,
+    /// Whether this engine has placed it, and so need not ask the store where.
+    is_new: bool,
     /// Whether it was live when a backup was taken, from which the home has since been restored.
     predates_restore: bool,
     stop: CancellationToken,
@@ -34,6 +35,7 @@ pub(super) fn follow(
     run: &Run,
     node: NodeIndex,
     attempt: u32,
+    is_new: bool,
     stop: CancellationToken,
 ) -> impl Future<Output = ()> + use<> {
     let started_at = run.job(node).attempt_at.unwrap_or_default();
@@ -45,6 +47,7 @@ pub(super) fn follow(
         key: AttemptKey { run: run.spec.key(run.id), node, number: attempt },
         inputs: run.inputs(node),
         started_at,
+        is_new,
         predates_restore: run
             .state()
             .restored_at
@@ -59,16 +62,23 @@ pub(super) fn follow(
 
 impl Launch {
     async fn ending(&self) -> Ending {
-        let (executor, handle) = loop {
-            match self.engine.require_owner(&self.key).await {
-                Ok(owner) => break owner,
-                // Only its executor can prove that it is not running.
-                Err(error) => self.wait_after(&error).await,
-            }
-        };
+        let (executor, handle) = self.owner().await;
         tokio::select! {
             ending = self.run_on(executor, &handle) => ending,
             never = self.relay_waiting(executor, &handle) => never,
+        }
+    }
+
+    async fn owner(&self) -> (&dyn Executor, Handle) {
+        if self.is_new {
+            return self.engine.backends().place(&self.key, &self.graph);
+        }
+        loop {
+            match self.engine.require_owner(&self.key).await {
+                Ok(owner) => return owner,
+                // Only its executor can prove that it is not running.
+                Err(error) => self.wait_after(&error).await,
+            }
         }
     }
 
@@ -128,12 +138,7 @@ impl Launch {
     /// The outcome of an attempt that is not for the executor to run.
     async fn own_outcome(&self, attempt: &Attempt) -> Result<Option<Outcome>> {
         let Self { engine, spec, .. } = self;
-        if let Some(wait) = FlowWait::of(attempt, spec, &self.graph)? {
-            engine.send_command(Command::Awaits(self.run, self.key.node, Some(wait.waiting())));
-            let outcome = self.stop.run_until_cancelled(wait.outcome(engine, self.started_at));
-            return outcome.await.unwrap_or(Ok(Outcome::Killed)).map(Some);
-        }
-        if let Some(wait) = TableWait::of(attempt, spec, &self.graph)? {
+        if let Some(wait) = LoadWait::of(attempt, spec, &self.graph)? {
             engine.send_command(Command::Awaits(self.run, self.key.node, Some(wait.waiting())));
             let outcome = self.stop.run_until_cancelled(wait.outcome(engine, self.started_at));
             return outcome.await.unwrap_or(Ok(Outcome::Killed)).map(Some);

@@ -306,13 +306,20 @@ impl Dispatcher {
 
     async fn commit(&mut self) -> Result<()> {
         let mut transaction = self.engine.store().write().await?;
+        let mut has_alerts = false;
         for (id, changes) in &self.uncommitted {
             rows::save(&mut transaction, &self.runs[id], changes, self.engine.backends()).await?;
-            self.engine.enqueue_alerts(&mut transaction, &self.runs[id], &changes.notices).await?;
+            has_alerts |= self
+                .engine
+                .enqueue_alerts(&mut transaction, &self.runs[id], &changes.notices)
+                .await?;
         }
         failpoint::pass("engine-before-commit");
         transaction.commit().await?;
         failpoint::pass("engine-committed");
+        if has_alerts {
+            self.engine.shared.outbox_filled.notify_one();
+        }
         if self.store_fault.is_some() {
             // No slots were given while it was unclear that this commit would pass.
             self.stale = true;
@@ -323,17 +330,18 @@ impl Dispatcher {
     fn act(&mut self) {
         for (id, changes) in std::mem::take(&mut self.uncommitted) {
             let run = &self.runs[&id];
+            let started = changes.notices.iter().filter_map(|notice| match *notice {
+                Notice::AttemptStarted { node, attempt, .. } => Some((node, attempt)),
+                _ => None,
+            });
+            let started: BTreeSet<_> = started.collect();
             for effect in changes.effects {
                 match effect {
                     Effect::Launch { node, attempt } => {
                         let stop = self.launched.entry((id, node)).or_default().stop.clone();
-                        self.engine.spawn(launch::follow(
-                            self.engine.clone(),
-                            run,
-                            node,
-                            attempt,
-                            stop,
-                        ));
+                        let (engine, is_new) =
+                            (self.engine.clone(), started.contains(&(node, attempt)));
+                        self.engine.spawn(launch::follow(engine, run, node, attempt, is_new, stop));
                     }
                     Effect::Stop(node) => {
                         self.launched.get(&(id, node)).into_iter().for_each(|a| a.stop.cancel())
@@ -346,9 +354,6 @@ impl Dispatcher {
                     self.engine.backends().executors().iter().for_each(|it| it.release(&key));
                 }
             }
-            if !changes.notices.is_empty() {
-                self.engine.shared.outbox_filled.notify_one();
-            }
             let jobs = changes.jobs.into_iter().map(|node| (node, run.job(node).clone())).collect();
             let spec = Arc::clone(&run.spec);
             let has_loaded_tables = changes.notices.iter().any(|notice| {
@@ -358,6 +363,8 @@ impl Dispatcher {
             let change = Change { run: id, project, status, jobs, spec, has_loaded_tables };
             if change.status.is_finished() {
                 tracing::info!(run = %id, project = run.spec.project_name, flow = run.spec.flow, "run {}", change.status);
+                let key = run.spec.key(id);
+                self.engine.backends().executors().iter().for_each(|it| it.run_ended(&key));
                 self.runs.remove(&id);
                 self.limits.held.remove(&id);
                 let follows = |held: &&RunId| {

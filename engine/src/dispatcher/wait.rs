@@ -2,82 +2,119 @@
 
 use std::time::Duration;
 
-use dagferry_base::{format_duration, message};
-use dagferry_flows::Diagnostic;
-use jiff::Span;
+use dagferry_base::{Message, format_duration, message};
+use dagferry_flows::{AwaitedLoad, AwaitedTarget};
+use jiff::ToSpan;
 use jiff::civil::Date;
 use sqlx::SqliteConnection;
 use tokio::sync::broadcast::error::RecvError;
 
+use super::table_wait::TableWait;
 use super::{Change, Command, Waiting};
 use crate::executor::{Attempt, Outcome, Outputs};
 use crate::loads::{self, Load, LoadState, Parameters};
+use crate::tables::WantedLoad;
 use crate::{
     Engine, Error, Graph, Mask, Moment, ProjectId, Result, RunDetail, RunId, RunOptions, RunSpec,
 };
 
-/// A `type=wait` job that names a flow.
-pub(super) struct FlowWait {
-    project: String,
-    flow: String,
-    job: Option<String>,
-    /// All three, with secrets masked.
+/// A job that waits for a load.
+pub(super) struct LoadWait {
+    kind: Kind,
+    /// What it waits for, with secrets masked.
     target: String,
     date: Date,
-    /// Loads whose parameters contradict these do not count.
-    parameters: Parameters,
     timeout: Duration,
+    run_output: &'static str,
 }
 
-impl FlowWait {
-    pub(super) fn of(
-        attempt: &Attempt,
-        spec: &RunSpec,
-        graph: &Graph,
-    ) -> Result<Option<Self>, Diagnostic> {
-        let properties = &attempt.properties;
-        let text = |key: &str| value(attempt, key);
-        let waits = graph.job_type(attempt.key.node).is_some_and(|it| it.waits_for_flows);
-        let Some(timeout) = attempt.timeout.filter(|_| waits) else { return Ok(None) };
-        let Some(flow) = text("wait.flow")? else { return Ok(None) };
-        // The executor says what is wrong with a job that waits for two things.
-        if text("wait.table")?.is_some_and(|table| !table.is_empty()) {
+enum Kind {
+    Flow(FlowWait),
+    Table(TableWait),
+}
+
+impl LoadWait {
+    pub(super) fn of(attempt: &Attempt, spec: &RunSpec, graph: &Graph) -> Result<Option<Self>> {
+        let (Some(job_type), Some(timeout)) = (graph.job_type(attempt.key.node), attempt.timeout)
+        else {
             return Ok(None);
-        }
-
-        let date = awaited_date(attempt, spec)?;
-        let project = text("wait.project")?.unwrap_or_else(|| spec.project_name.clone());
-
-        let job = text("wait.job")?;
-        let names: Vec<_> = [&project, &flow].into_iter().chain(&job).cloned().collect();
+        };
+        let Some(awaited) = (job_type.awaited_load)(&attempt.properties)? else { return Ok(None) };
+        let AwaitedLoad { target, project, offset_days, run_output } = awaited;
+        let date = spec.biz_date().saturating_add(offset_days.days());
+        let (names, kind) = match target {
+            AwaitedTarget::Flow { name: flow, job, parameters: changes } => {
+                let project = project.unwrap_or_else(|| spec.project_name.clone());
+                let mut parameters = spec.options.parameters.clone();
+                for (name, value) in changes {
+                    match value {
+                        Some(value) => parameters.insert(name, value),
+                        None => parameters.remove(&name),
+                    };
+                }
+                let parameters =
+                    Parameters::of(&RunOptions { parameters, ..RunOptions::default() });
+                let names: Vec<_> = [&project, &flow].into_iter().chain(&job).cloned().collect();
+                (names, Kind::Flow(FlowWait { project, flow, job, date, parameters }))
+            }
+            AwaitedTarget::Table { name, partition } => {
+                let names = [&name].into_iter().chain(&partition).cloned().collect();
+                let wanted = WantedLoad { name, date, partition, project: None };
+                (names, Kind::Table(TableWait { wanted, project }))
+            }
+        };
         let target = Mask::of(attempt).text(&names.join("/"));
-
-        let mut parameters = spec.options.parameters.clone();
-        for key in properties.keys() {
-            let Some(name) = key.strip_prefix("wait.param.") else { continue };
-            match text(key)?.filter(|value| !value.is_empty()) {
-                Some(value) => parameters.insert(name.to_owned(), value),
-                None => parameters.remove(name),
-            };
-        }
-        let parameters = Parameters::of(&RunOptions { parameters, ..RunOptions::default() });
-        Ok(Some(Self { project, flow, job, target, date, parameters, timeout }))
+        Ok(Some(Self { kind, target, date, timeout, run_output }))
     }
 
     pub(super) fn waiting(&self) -> Waiting {
-        Waiting::Success { target: self.target.clone(), date: self.date }
+        let (target, date) = (self.target.clone(), self.date);
+        match self.kind {
+            Kind::Flow(_) => Waiting::Success { target, date },
+            Kind::Table(_) => Waiting::Table { target, date },
+        }
     }
 
-    pub(super) async fn outcome(&self, engine: &Engine, started_at: Moment) -> Result<Outcome> {
+    pub(super) async fn outcome(mut self, engine: &Engine, started_at: Moment) -> Result<Outcome> {
+        let deadline = started_at + self.timeout;
+        let run = match &mut self.kind {
+            Kind::Flow(wait) => wait.until(deadline, engine).await?,
+            Kind::Table(wait) => wait.until(deadline, engine).await?,
+        };
+        Ok(match run {
+            Some(run) => {
+                Outcome::Succeeded(Outputs::from([(self.run_output.into(), run.to_string())]))
+            }
+            None => Outcome::Failed(self.timed_out()),
+        })
+    }
+
+    fn timed_out(&self) -> Message {
+        let (timeout, target, date) = (format_duration(self.timeout), &self.target, self.date);
+        match self.kind {
+            Kind::Flow(_) => message!("run-wait-timed-out", timeout, target, date),
+            Kind::Table(_) => message!("table-wait-timed-out", timeout, target, date),
+        }
+    }
+}
+
+struct FlowWait {
+    project: String,
+    flow: String,
+    job: Option<String>,
+    date: Date,
+    /// Loads whose parameters contradict these do not count.
+    parameters: Parameters,
+}
+
+impl FlowWait {
+    /// Gives the run that did the work, or `None` at the deadline.
+    async fn until(&self, deadline: Moment, engine: &Engine) -> Result<Option<RunId>> {
         let project = self.existing_project(engine).await?;
         let mut changes = engine.changes();
-        let deadline = started_at + self.timeout;
         loop {
             if let Some(run) = self.success(engine, project).await? {
-                return Ok(Outcome::Succeeded(Outputs::from([(
-                    "wait.run".into(),
-                    run.to_string(),
-                )])));
+                return Ok(Some(run));
             }
             let relevant_change = async {
                 loop {
@@ -92,10 +129,7 @@ impl FlowWait {
             };
             tokio::select! {
                 () = relevant_change => {}
-                () = deadline.reached() => {
-                    let (timeout, target, date) = (format_duration(self.timeout), &self.target, self.date);
-                    return Ok(Outcome::Failed(message!("run-wait-timed-out", timeout, target, date)));
-                }
+                () = deadline.reached() => return Ok(None),
             }
         }
     }
@@ -136,20 +170,6 @@ impl FlowWait {
         }
         Ok(project.id)
     }
-}
-
-pub(super) fn value(attempt: &Attempt, key: &str) -> Result<Option<String>, Diagnostic> {
-    Ok(attempt.properties.get(key)?.map(|text| text.as_str().trim().to_owned()))
-}
-
-/// The run's business date, moved by `wait.offset`.
-pub(super) fn awaited_date(attempt: &Attempt, spec: &RunSpec) -> Result<Date, Diagnostic> {
-    let offset = value(attempt, "wait.offset")?.unwrap_or_else(|| "0".into());
-    let days = offset.parse::<i32>().ok().and_then(|days| Span::new().try_days(days).ok());
-    days.and_then(|days| spec.biz_date().checked_add(days).ok()).ok_or_else(|| {
-        let place = attempt.properties.place("wait.offset");
-        Diagnostic::at(place, message!("run-bad-wait-offset", offset))
-    })
 }
 
 pub(super) async fn previous_date_succeeded(

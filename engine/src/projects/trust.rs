@@ -29,7 +29,9 @@ impl Engine {
         self.backends().default_executor().can_confine()
     }
 
-    pub(crate) async fn confinement(&self, project: ProjectId) -> Result<Confinement> {
+    /// How a project's jobs are confined, and whether it has any secret or data source. Every
+    /// attempt asks, so it is one query.
+    pub(crate) async fn privileges(&self, project: ProjectId) -> Result<(Confinement, bool)> {
         let query = sqlx::query_as(
             "SELECT trusted, EXISTS (
                  SELECT 1 FROM (
@@ -38,16 +40,20 @@ impl Engine {
                      SELECT iif(is_group, user, name) FROM project_grants
                      LEFT JOIN user_groups ON is_group AND group_name = name
                      WHERE project_id = ?1 AND permissions & (?2 | ?3))
-                 WHERE user NOT IN (SELECT user FROM role_permissions WHERE permissions & ?3))
+                 WHERE user NOT IN (SELECT user FROM role_permissions WHERE permissions & ?3)),
+                 EXISTS (SELECT 1 FROM secrets WHERE project_id = ?1)
+                     OR EXISTS (SELECT 1 FROM data_source_grants WHERE project_id = ?1)
              FROM projects WHERE id = ?1",
         );
         let query =
             query.bind(project).bind(Permission::Write as i64).bind(Permission::Admin as i64);
-        let (trusted, others_may_write) = query.fetch_one(self.store().reader()).await?;
-        Ok(match (trusted, others_may_write) {
+        let (trusted, others_may_write, has_credentials) =
+            query.fetch_one(self.store().reader()).await?;
+        let confinement = match (trusted, others_may_write) {
             (true, _) => Confinement::Off,
             (false, true) => Confinement::Required,
             (false, false) => Confinement::IfPossible,
-        })
+        };
+        Ok((confinement, has_credentials))
     }
 }

@@ -31,10 +31,12 @@ impl Engine {
         (executor, handle): (&dyn Executor, &Handle),
     ) -> Result<Attempt> {
         let id = key.run.id();
-        let stored = Credentials {
-            data_sources: self.data_sources().logins(spec.project).await?,
-            secrets: self.secrets().values(spec.project).await?,
-        };
+        let (confinement, has_credentials) = self.privileges(spec.project).await?;
+        let mut stored = Credentials::default();
+        if has_credentials {
+            stored.data_sources = self.data_sources().logins(spec.project).await?;
+            stored.secrets = self.secrets().values(spec.project).await?;
+        }
         let credentials = &stored.overlaid_with(self.backends().supplied());
         let server = &self.home().global_properties()?;
         let files = match spec.files {
@@ -45,10 +47,8 @@ impl Engine {
         };
         let (confinement, continues) = match (spec.version(), spec.source) {
             (None, _) => (Confinement::Off, Vec::new()),
-            (_, RunSource::Rerun(_)) => {
-                (self.confinement(spec.project).await?, self.continued_by(spec.project, id).await?)
-            }
-            _ => (self.confinement(spec.project).await?, Vec::new()),
+            (_, RunSource::Rerun(_)) => (confinement, self.continued_by(spec.project, id).await?),
+            _ => (confinement, Vec::new()),
         };
         let around = AttemptContext {
             id,

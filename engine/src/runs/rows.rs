@@ -11,7 +11,6 @@ use sqlx::SqliteConnection;
 use sqlx::types::Json;
 
 use super::NewRun;
-use crate::backends::Placement;
 use crate::executor::{AttemptKey, Outputs};
 use crate::loads::{self, Parameters};
 use crate::machine::{Changes, Notice, Plan, Run, RunState};
@@ -72,15 +71,15 @@ pub(crate) async fn save(
     backends: &Backends,
 ) -> Result<()> {
     let state = run.state();
-    sqlx::query("UPDATE runs SET status = ?, started_at = ?, ended_at = ?, updated_at = ?, sla_missed = ? WHERE id = ?")
-        .bind(state.status)
-        .bind(state.started_at)
-        .bind(state.ended_at)
-        .bind(state.updated_at)
-        .bind(Json(&state.sla_missed))
-        .bind(run.id)
-        .execute(&mut *database)
-        .await?;
+    // SQLite rewrites the indexes of each column that is set, even to the value that it has.
+    let update = sqlx::query(
+        "UPDATE runs SET updated_at = $2, sla_missed = $3 WHERE id = $1;
+         UPDATE runs SET status = $4, started_at = $5, ended_at = $6
+         WHERE id = $1 AND (status, started_at, ended_at) IS NOT ($4, $5, $6)",
+    );
+    let update = update.bind(run.id).bind(state.updated_at).bind(Json(&state.sla_missed));
+    let update = update.bind(state.status).bind(state.started_at).bind(state.ended_at);
+    update.execute(&mut *database).await?;
     save_jobs(database, run.id, &run.graph, changes.jobs.iter().map(|&node| (node, run.job(node))))
         .await?;
     save_attempts(database, run, &changes.notices, backends).await?;
@@ -143,9 +142,8 @@ async fn save_attempts(
         match *notice {
             Notice::AttemptStarted { node, attempt, at } => {
                 let key = AttemptKey { run: run.spec.key(run.id), node, number: attempt };
-                let wanted = run.graph.policy(node).executor.as_deref();
-                let Placement { executor, handle } = backends.place(&key, wanted);
-                started.push((node.0, attempt, at.as_millisecond(), executor, handle));
+                let (executor, handle) = backends.place(&key, &run.graph);
+                started.push((node.0, attempt, at.as_millisecond(), executor.name(), handle));
             }
             Notice::AttemptEnded { node, attempt, status, at, ref reason, .. } => {
                 ended.push((node.0, attempt, at.as_millisecond(), status, reason));

@@ -1,6 +1,7 @@
 //! Which paths a confined job may not see, or only read.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
+use std::ffi::OsString;
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -28,10 +29,11 @@ impl View {
     pub(super) fn of(plan: &Plan) -> io::Result<Self> {
         let home =
             Home::at(&plan.home).map_err(|error| io::Error::other(error.to_message().local()))?;
-        let root = home.root().canonicalize()?;
+        let mut real = RealPaths::default();
+        let root = real.of(home.root())?;
         let mut hidden = Vec::new();
         for path in home.protected_paths().iter().chain(&plan.also_hidden) {
-            match path.canonicalize() {
+            match real.of(path) {
                 // What the server cannot reach, its jobs cannot reach either.
                 Err(error) if is_absent_or_denied(&error) => {}
                 real => hidden.push(real?),
@@ -44,7 +46,7 @@ impl View {
         let users_home = std::env::home_dir().and_then(|folder| folder.canonicalize().ok());
         if users_home.as_ref() != Some(&root) && root.parent().is_some() {
             let entries = root.read_dir()?.flatten().map(|entry| entry.path());
-            open.extend(entries.filter(|entry| is_foreign(entry, &hidden)));
+            open.extend(entries.filter(|entry| is_foreign(entry, &hidden, &mut real)));
             hidden.push(root);
         }
         hidden.sort();
@@ -77,14 +79,36 @@ impl View {
     }
 }
 
+/// Resolves links, but looks only once at the folders that many paths share.
+#[derive(Default)]
+struct RealPaths(HashMap<OsString, PathBuf>);
+
+impl RealPaths {
+    fn of(&mut self, path: &Path) -> io::Result<PathBuf> {
+        if let Some(real) = self.0.get(path.as_os_str()) {
+            return Ok(real.clone());
+        }
+        let real = match path.parent().zip(path.file_name()) {
+            Some((parent, name))
+                if path.is_absolute() && !path.symlink_metadata()?.is_symlink() =>
+            {
+                self.of(parent)?.join(name)
+            }
+            _ => path.canonicalize()?,
+        };
+        self.0.insert(path.into(), real.clone());
+        Ok(real)
+    }
+}
+
 /// Whether an entry of the home is something else that its owner keeps there, such as scripts.
-fn is_foreign(entry: &Path, protected: &[PathBuf]) -> bool {
+fn is_foreign(entry: &Path, protected: &[PathBuf], real: &mut RealPaths) -> bool {
     let name = entry.file_name().unwrap_or_default().to_string_lossy();
     // Editors leave copies such as `.dagferry.toml.swp`.
     let is_copy = ["dagferry.toml", "global.properties"].iter().any(|file| name.contains(file));
     let is_apart =
         |real: PathBuf| !protected.iter().any(|it| real.starts_with(it) || it.starts_with(&real));
-    !is_copy && entry.canonicalize().is_ok_and(is_apart)
+    !is_copy && real.of(entry).is_ok_and(is_apart)
 }
 
 fn can_replace(file: &Path) -> bool {

@@ -1,4 +1,4 @@
-//! `type=wait` for a file or a query. The engine itself waits for other flows and for tables.
+//! `type=wait`. A keeper waits for a file or a query, and the engine for a flow or a table.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -9,7 +9,7 @@ use dagferry_base::{
 };
 use dagferry_engine::executor::Outputs;
 use dagferry_flows::Protection::{Code, NoOutputs, Open};
-use dagferry_flows::{JobTypeSpec, Key};
+use dagferry_flows::{AwaitedLoad, AwaitedTarget, JobTypeSpec, Key, Resolved};
 use dagferry_sync::database::{Database, EscapedSql};
 use dagferry_sync::files::Stores;
 use dagferry_sync::{Error, ErrorKind, Level, Registry};
@@ -20,10 +20,10 @@ use super::{Context, Failure, Job, JobResult, JobType, Task, sql};
 pub(super) const TYPE: JobType = JobType {
     spec: JobTypeSpec {
         keys: &[KEYS, sql::DATABASE_KEYS],
-        outputs: Some(&["wait.run"]),
+        outputs: Some(&[RUN_OUTPUT]),
         takes_slot: false,
         default_timeout: Some(Duration::from_hours(12)),
-        waits_for_flows: true,
+        awaited_load,
         icon: "wait",
         ..JobTypeSpec::named("wait")
     },
@@ -41,9 +41,11 @@ const KEYS: &[Key] = &[
     Key::new("wait.table", NoOutputs),
     Key::new("wait.partition", NoOutputs),
     Key::new("wait.offset", NoOutputs),
-    Key::prefix("wait.param.", Open),
+    Key::prefix(PARAMETER_PREFIX, Open),
 ];
 
+const RUN_OUTPUT: &str = "wait.run";
+const PARAMETER_PREFIX: &str = "wait.param.";
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(10);
 
 enum Awaited {
@@ -56,6 +58,33 @@ enum Awaited {
 struct Wait {
     awaited: Awaited,
     interval: Duration,
+}
+
+fn awaited_load(properties: &Resolved) -> Result<Option<AwaitedLoad>, Diagnostic> {
+    let value = |key: &str| -> Result<_, Diagnostic> {
+        let text = properties.get(key)?.map(|text| text.as_str().trim());
+        Ok(text.filter(|text| !text.is_empty()).map(str::to_owned))
+    };
+    let other = value("wait.file")?.or(value("wait.query")?);
+    let target = match (value("wait.flow")?, value("wait.table")?, other) {
+        (Some(name), None, None) => {
+            let parameter = |key: &str| Ok((key[PARAMETER_PREFIX.len()..].to_owned(), value(key)?));
+            let parameters = properties.keys_with_prefix(PARAMETER_PREFIX).map(parameter);
+            let parameters = parameters.collect::<Result<_, Diagnostic>>()?;
+            AwaitedTarget::Flow { name, job: value("wait.job")?, parameters }
+        }
+        (None, Some(name), None) => {
+            AwaitedTarget::Table { name, partition: value("wait.partition")? }
+        }
+        // Its keeper waits, or says why it cannot.
+        _ => return Ok(None),
+    };
+    let offset = properties.get("wait.offset")?.map_or("0", |text| text.as_str().trim());
+    let offset_days = offset.parse().map_err(|_| {
+        Diagnostic::at(properties.place("wait.offset"), message!("job-wait-bad-offset", offset))
+    })?;
+    let project = value("wait.project")?;
+    Ok(Some(AwaitedLoad { target, project, offset_days, run_output: RUN_OUTPUT }))
 }
 
 fn plan<'a>(job: &Job<'a>) -> Result<Box<dyn Task + 'a>, Diagnostic> {

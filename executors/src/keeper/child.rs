@@ -11,6 +11,7 @@ use std::time::Duration;
 use dagferry_base::{Message, ToMessage, message};
 use dagferry_engine::failpoint;
 use dagferry_sync::Level;
+use rustix::io::Errno;
 use rustix::process::{Pid, WaitOptions, getpid, wait};
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
@@ -149,6 +150,16 @@ async fn exit_of(pid: Pid, child_ended: &mut Signal) -> ExitStatus {
             }
         }
         child_ended.recv().await;
+    }
+}
+
+/// The keeper adopts orphans, so with no child it has no descendant.
+pub(super) fn has_descendants() -> bool {
+    loop {
+        match wait(WaitOptions::NOHANG) {
+            Ok(Some(_)) => {}
+            none_ended => return !matches!(none_ended, Err(Errno::CHILD)),
+        }
     }
 }
 

@@ -6,6 +6,7 @@
 //! 4. It writes the log, and records the ending durably.
 
 mod account;
+mod answer;
 mod child;
 mod context;
 mod log;
@@ -22,10 +23,12 @@ use dagferry_base::{Message, format_duration, message};
 use dagferry_engine::executor::{Artifact, Confinement, Ending, Outcome};
 use dagferry_engine::{Mask, failpoint};
 use dagferry_sync::Level;
+use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::account::Account;
+pub(crate) use self::answer::Answer;
 use self::log::Log;
 pub(crate) use self::request::KeeperRequest;
 pub(crate) use self::spawner::Spawner;
@@ -47,10 +50,7 @@ pub fn keep() -> ExitCode {
         Some(confinement::PROBE_ARGUMENT) => confinement::probe(),
         #[cfg(feature = "kubernetes")]
         Some(crate::kubernetes::POD_ARGUMENT) => return crate::kubernetes::run_in_pod(),
-        _ => spawner::fork_keepers().and_then(|socket| {
-            let Some(socket) = socket else { return Ok(()) };
-            keep_one(&socket).inspect_err(|error| spawner::report(&socket, error))
-        }),
+        _ => spawner::fork_keepers().map(|socket| socket.into_iter().for_each(keep_one)),
     };
     done.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
@@ -65,24 +65,55 @@ pub(crate) trait Remote: Send + Sync {
     fn sync(&self, may_have_appended: bool) -> io::Result<()>;
 }
 
-fn keep_one(socket: &UnixStream) -> io::Result<()> {
-    // Its session tells the job's processes from those of other attempts.
-    rustix::process::setsid()?;
-    rustix::thread::set_name(c"dagferry-keeper")?;
-    keep_here(KeeperRequest::read(socket)?, None)
+fn keep_one(engine: UnixStream) {
+    let keep = || {
+        // Its session tells the job's processes from those of other attempts.
+        rustix::process::setsid()?;
+        rustix::thread::set_name(c"dagferry-spare")?;
+        let (idle, request) = (IdleKeeper::new()?, KeeperRequest::read(&engine)?);
+        rustix::thread::set_name(c"dagferry-keeper")?;
+        idle.keep(request, None, &|| Answer::NoProcessLeft.send(&engine))
+    };
+    if let Err(error) = keep() {
+        Answer::Failed(error).send(&engine);
+    }
 }
 
 /// Makes this process the keeper of an attempt, until its ending is recorded.
-pub(crate) fn keep_here(request: KeeperRequest, remote: Option<Arc<dyn Remote>>) -> io::Result<()> {
-    rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
-    // The setting decides the language of job logs, not the locale.
-    request.attempt.language.make_current();
-    failpoint::pass("keeper-read-request");
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let kept = runtime.block_on(keep_attempt(request, remote));
-    // A load that would not stop ends with the process.
-    runtime.shutdown_background();
-    kept
+#[cfg(feature = "kubernetes")]
+pub(crate) fn keep_for(remote: Arc<dyn Remote>, request: KeeperRequest) -> io::Result<()> {
+    IdleKeeper::new()?.keep(request, Some(remote), &|| {})
+}
+
+/// All that a keeper can set up before it knows its attempt.
+struct IdleKeeper {
+    runtime: Runtime,
+    identity: Identity,
+}
+
+impl IdleKeeper {
+    fn new() -> io::Result<Self> {
+        rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        Ok(Self { runtime, identity: Identity::own()? })
+    }
+
+    /// Calls `on_clean_end` once the ending can be read, unless the job has left a process running.
+    fn keep(
+        self,
+        request: KeeperRequest,
+        remote: Option<Arc<dyn Remote>>,
+        on_clean_end: &dyn Fn(),
+    ) -> io::Result<()> {
+        // The setting decides the language of job logs, not the locale.
+        request.attempt.language.make_current();
+        failpoint::pass("keeper-read-request");
+        let kept =
+            self.runtime.block_on(keep_attempt(request, self.identity, remote, on_clean_end));
+        // A load that would not stop ends with the process.
+        self.runtime.shutdown_background();
+        kept
+    }
 }
 
 struct Keeper {
@@ -96,7 +127,12 @@ struct Keeper {
     remote: Option<Arc<dyn Remote>>,
 }
 
-async fn keep_attempt(request: KeeperRequest, remote: Option<Arc<dyn Remote>>) -> io::Result<()> {
+async fn keep_attempt(
+    request: KeeperRequest,
+    identity: Identity,
+    remote: Option<Arc<dyn Remote>>,
+    on_clean_end: &dyn Fn(),
+) -> io::Result<()> {
     // Before the claim, which is what tells the engine whom to signal.
     let mut terminated = signal(SignalKind::terminate())?;
     let files = &request.files;
@@ -117,7 +153,7 @@ async fn keep_attempt(request: KeeperRequest, remote: Option<Arc<dyn Remote>>) -
         })),
         _ => None,
     };
-    let Some(journal) = files.claim(&Record::Keeper(Identity::own()?))? else { return Ok(()) };
+    let Some(journal) = files.claim(&Record::Keeper(identity))? else { return Ok(()) };
     failpoint::pass("keeper-claimed");
 
     // Without a cgroup, the job's processes are still found by descent.
@@ -138,7 +174,7 @@ async fn keep_attempt(request: KeeperRequest, remote: Option<Arc<dyn Remote>>) -
     let asked = keeper.remote.as_ref().map(|remote| remote.stop().clone()).unwrap_or_default();
     let outcome = keeper.outcome(asked.run_until_cancelled(terminated.recv())).await;
     failpoint::pass("keeper-job-ended");
-    keeper.record(Ending::now(outcome)).await;
+    keeper.record(Ending::now(outcome), on_clean_end).await;
     failpoint::pass("keeper-recorded");
     Ok(())
 }
@@ -231,13 +267,19 @@ impl Keeper {
     }
 
     /// Never gives up: on a full disk, the outcome waits here until there is room.
-    async fn record(&self, ending: Ending) {
+    async fn record(&self, ending: Ending, on_clean_end: &dyn Fn()) {
         let is_success = matches!(ending.outcome, Outcome::Succeeded(_));
         let level = if is_success { Level::Info } else { Level::Error };
         self.log(level, last_log_line(&ending.outcome));
         let record = Record::Ending(ending);
-        while self.journal.commit(&record).is_err() {
+        let mut written = self.journal.note(&record);
+        // The engine makes the ending durable in its own commit, so it need not wait for our flush.
+        if written.is_ok() && self.log.close().is_ok() && !child::has_descendants() {
+            on_clean_end();
+        }
+        while written.and_then(|()| self.journal.flush()).is_err() {
             tokio::time::sleep(RETRY_INTERVAL).await;
+            written = self.journal.note(&record);
         }
         // A log that cannot be written must not withhold the outcome.
         let _ = retry_while_full(|| self.log.close()).await;

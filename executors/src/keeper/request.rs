@@ -39,6 +39,8 @@ impl KeeperRequest {
         let mut length = [0; 8];
         socket.read_exact(&mut length)?;
         let (length, mut body) = (u64::from_le_bytes(length), Vec::new());
+        // Room for a usual request saves many short reads.
+        body.reserve(length.min(64 << 10) as usize);
         if socket.take(length).read_to_end(&mut body)? as u64 != length {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }

@@ -2,11 +2,13 @@
 //! loading of this program. It holds no state, so the engine replaces one that has died.
 //!
 //! For each keeper, the engine sends it one end of a new socket. Over that socket the keeper gets
-//! its request, and answers with an `errno` if it fails. The socket closes when the keeper ends.
+//! its request, and sends its [`Answer`]. The socket closes when the keeper ends.
+//!
+//! One spare keeper is forked ahead, so that the next job need not wait for that.
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, IoSlice, IoSliceMut, Write};
+use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
@@ -16,13 +18,13 @@ use dagferry_base::Language;
 use rustix::io::Errno;
 use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
-    SendAncillaryMessage, SendFlags, recvmsg, sendmsg,
+    SendAncillaryMessage, SendFlags, recv, recvmsg, sendmsg,
 };
 use tokio::io::Interest;
 use tokio::process::Command;
 use tokio::sync::Mutex;
 
-use super::KEEPER_ARGUMENT;
+use super::{Answer, KEEPER_ARGUMENT};
 use crate::process::OWN_PROGRAM;
 
 type Space = [MaybeUninit<u8>; rustix::cmsg_space!(ScmRights(1))];
@@ -32,6 +34,7 @@ type Space = [MaybeUninit<u8>; rustix::cmsg_space!(ScmRights(1))];
 pub(crate) struct Spawner {
     withheld_variables: &'static [OsString],
     socket: Mutex<Option<tokio::net::UnixStream>>,
+    spare: Mutex<Option<tokio::net::UnixStream>>,
 }
 
 impl Spawner {
@@ -40,8 +43,27 @@ impl Spawner {
         Self { withheld_variables, ..Self::default() }
     }
 
-    /// Gives the socket to a new keeper.
+    /// Gives the socket to a keeper that waits for its request.
     pub(crate) async fn spawn_keeper(&self) -> io::Result<tokio::net::UnixStream> {
+        let spare = self.spare.lock().await.take();
+        // One that has died, or could not be forked, has closed its socket.
+        let is_waiting = |spare: &tokio::net::UnixStream| {
+            recv(spare, &mut [0], RecvFlags::PEEK).is_err_and(|error| error == Errno::AGAIN)
+        };
+        match spare.filter(is_waiting) {
+            Some(spare) => Ok(spare),
+            None => self.fork().await,
+        }
+    }
+
+    pub(crate) async fn prepare_spare(&self) {
+        let mut spare = self.spare.lock().await;
+        if spare.is_none() {
+            *spare = self.fork().await.ok();
+        }
+    }
+
+    async fn fork(&self) -> io::Result<tokio::net::UnixStream> {
         let (ours, theirs) = socket_pair()?;
         let mut socket = self.socket.lock().await;
         if let Some(running) = &*socket
@@ -97,17 +119,11 @@ pub(super) fn fork_keepers() -> io::Result<Option<UnixStream>> {
                 rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
                 return Ok(Some(socket));
             }
-            -1 => report(&socket, &io::Error::last_os_error()),
+            -1 => Answer::Failed(io::Error::last_os_error()).send(&socket),
             _ => {}
         }
     }
     Ok(None)
-}
-
-/// Tells the engine why there is no keeper, or why it ended.
-pub(super) fn report(mut socket: &UnixStream, error: &io::Error) {
-    let errno = error.raw_os_error().unwrap_or(Errno::IO.raw_os_error());
-    let _ = socket.write_all(&errno.to_le_bytes());
 }
 
 /// Every keeper would otherwise read and parse these for itself.

@@ -56,7 +56,7 @@ pub(crate) struct KubernetesExecutor {
     config: Config,
     settings: KubernetesSettings,
     /// The server keeps the files of a pod's attempt among those of local ones.
-    local: LocalExecutor,
+    local: Arc<LocalExecutor>,
     running: OnceLock<Running>,
 }
 
@@ -68,10 +68,10 @@ struct Running {
 }
 
 impl KubernetesExecutor {
-    pub(crate) fn new(home: &Home, config: &Config) -> Option<Self> {
+    pub(crate) fn new(home: &Home, config: &Config, local: Arc<LocalExecutor>) -> Option<Self> {
         Some(Self {
             settings: config.kubernetes.clone()?,
-            local: LocalExecutor::new(home, config),
+            local,
             home: home.clone(),
             config: config.clone(),
             running: OnceLock::new(),

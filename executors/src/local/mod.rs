@@ -1,6 +1,9 @@
 //! Runs attempts on this machine, each under a keeper process that outlives the engine.
 
+mod inventory;
 mod leftovers;
+mod reuse;
+mod run_folder;
 mod supervision;
 mod workspace;
 
@@ -8,6 +11,7 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use dagferry_base::Language;
@@ -22,6 +26,7 @@ use dagferry_engine::{
 use dagferry_flows::{Origin, Properties};
 use tokio_util::sync::CancellationToken;
 
+use self::reuse::Copies;
 use self::supervision::{Start, Supervisor};
 use self::workspace::Workspace;
 use crate::cgroup::Cgroup;
@@ -37,6 +42,7 @@ pub struct LocalExecutor {
     cluster_files: Vec<PathBuf>,
     /// Where this program was at its start. After an upgrade, `current_exe` no longer gives it.
     program: Option<PathBuf>,
+    copies: Arc<Copies>,
     for_uploads: Spawner,
     /// A folder that runs in place is its user's own, and so is the environment.
     for_folders: Spawner,
@@ -56,6 +62,7 @@ impl LocalExecutor {
                 .flat_map(|it| cluster_files(home, it))
                 .collect(),
             program: std::env::current_exe().ok(),
+            copies: Arc::default(),
             for_uploads: Spawner::withholding(withheld_variables()),
             for_folders: Spawner::default(),
         }
@@ -68,13 +75,17 @@ impl LocalExecutor {
     /// The root of the run's own copy of its project, which is made if need be.
     #[cfg(feature = "kubernetes")]
     pub(crate) async fn unpack(&self, attempt: &Attempt, archives: &Archives) -> Result<PathBuf> {
-        let workspace = Workspace::new(&self.home, &attempt.key.run, &attempt.workspace);
+        let workspace = self.workspace(&attempt.key.run, &attempt.workspace);
         let sources = workspace.sources(archives).await?;
         blocking(move || workspace.prepare(sources).map(|()| workspace.project)).await
     }
 
     pub(crate) fn files(&self, handle: &Handle) -> AttemptFiles {
         AttemptFiles::new(&self.home.logs(), handle)
+    }
+
+    fn workspace(&self, run: &RunKey, spec: &WorkspaceSpec) -> Workspace {
+        Workspace::new(&self.home, &self.copies, run, spec)
     }
 
     fn supervisor(&self, handle: &Handle, stop: CancellationToken) -> Supervisor {
@@ -120,7 +131,7 @@ impl Executor for LocalExecutor {
     }
 
     fn properties(&self, run: &RunKey, handle: &Handle, spec: &WorkspaceSpec) -> Properties {
-        let (workspace, files) = (Workspace::new(&self.home, run, spec), self.files(handle));
+        let (workspace, files) = (self.workspace(run, spec), self.files(handle));
         let paths = [
             ("working.dir", workspace.job_folder()),
             ("data.dir", workspace.data.clone()),
@@ -144,7 +155,7 @@ impl Executor for LocalExecutor {
             return Ending::now(Outcome::Succeeded(Outputs::new()));
         }
         let supervisor = self.supervisor(&attempt.handle, stop);
-        let workspace = Workspace::new(&self.home, &attempt.key.run, &attempt.workspace);
+        let workspace = self.workspace(&attempt.key.run, &attempt.workspace);
         let (handle, project_key) = (attempt.handle.clone(), attempt.project_key.clone());
         // Only an attempt that began before this engine can have a keeper of an older release.
         let mask = supervisor.files.is_claimed().then(|| Mask::of(&attempt));
@@ -217,16 +228,25 @@ impl Executor for LocalExecutor {
         blocking(move || copy_folder(&folder, &logs, |target| !target.is_file())).await
     }
 
+    fn run_ended(&self, run: &RunKey) {
+        self.copies.release(&run_folder::path_of(&self.home, run));
+    }
+
     async fn remove_workspace(&self, run: &RunKey) -> Result<()> {
         Cgroup::remove_all(run);
-        let (home, run) = (self.home.clone(), run.clone());
-        blocking(move || workspace::remove_all(&home, &run)).await
+        let folder = run_folder::path_of(&self.home, run);
+        self.copies.withdraw(&folder);
+        blocking(move || {
+            let _lock = folder.exists().then(|| run_folder::lock(&folder)).transpose()?;
+            run_folder::remove(&folder)
+        })
+        .await
     }
 
     async fn remove_run(&self, run: &RunKey) -> Result<()> {
         self.remove_workspace(run).await?;
         let logs = self.home.logs().join(run.to_string());
-        blocking(move || workspace::remove(&logs)).await
+        blocking(move || run_folder::remove(&logs)).await
     }
 }
 

@@ -13,15 +13,16 @@ use dagferry_base::{Language, message};
 use dagferry_engine::executor::{Attempt, Ending, Outcome};
 use dagferry_engine::{Archives, Error, IoContext, Result, blocking, create_folder, failpoint};
 use rustix::process::Signal;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::AsyncWriteExt;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
-use super::workspace::{self, Workspace};
+use super::run_folder;
+use super::workspace::Workspace;
 use crate::cgroup::Cgroup;
 use crate::jobs::{Job, named_data_sources, named_secrets};
 use crate::journal::{AttemptFiles, History};
-use crate::keeper::{KeeperRequest, Spawner};
+use crate::keeper::{Answer, KeeperRequest, Spawner};
 use crate::process::{self, Identity};
 
 /// What to do with an attempt that was never started.
@@ -87,7 +88,7 @@ impl Supervisor {
             (None, Start::End(outcome)) => outcome.clone(),
             (None, Start::Keeper(request, workspace, archives, spawner)) => {
                 drop(lock);
-                return self.run_keeper(request, workspace, archives, spawner).await.map(|()| None);
+                return self.run_keeper(request, workspace, archives, spawner).await;
             }
         };
         let (files, language) = (self.files.clone(), self.language);
@@ -114,13 +115,14 @@ impl Supervisor {
         self.forwarding_stop(locked, timeout).await.map_err(io::Error::other)?
     }
 
+    /// Gives the ending of a success that has left no process. Any other is read under the lock.
     async fn run_keeper(
         &self,
         request: &KeeperRequest,
         workspace: &Workspace,
         archives: &Archives,
         spawner: &Spawner,
-    ) -> Result<()> {
+    ) -> Result<Option<Ending>> {
         let mut request = request.clone();
         let Attempt { secrets, data_sources, .. } = &request.attempt;
         if !workspace.is_ready() || !secrets.is_empty() || !data_sources.is_empty() {
@@ -143,13 +145,24 @@ impl Supervisor {
             // If the keeper has died, its answer says more than these errors would.
             let _ = keeper.write_all(&request.framed()?).await;
             failpoint::pass("engine-sent-request");
-            let mut answer = Vec::new();
-            let ended = keeper.read_to_end(&mut answer);
-            let _ = self.forwarding_stop(ended, request.attempt.timeout).await;
-            match answer.try_into().map(i32::from_le_bytes) {
-                _ if self.files.history()?.is_some() => Ok(()),
-                Ok(errno) => Err(io::Error::from_raw_os_error(errno)),
-                Err(_) => Err(io::Error::other(message!("job-keeper-ended").local())),
+            spawner.prepare_spare().await;
+            let timeout = request.attempt.timeout;
+            let answer = self.forwarding_stop(Answer::read(&mut keeper), timeout).await;
+            if !matches!(answer, Some(Answer::NoProcessLeft)) {
+                workspace.keep_files();
+            } else if let Some(History { ending: Some(ending), cgroup, .. }) =
+                self.files.history()?
+                && matches!(ending.outcome, Outcome::Succeeded(_))
+            {
+                cgroup.iter().for_each(Cgroup::remove);
+                return Ok(Some(ending));
+            }
+            // After a failure, threads of the job may live as long as the keeper does.
+            self.forwarding_stop(Answer::read(&mut keeper), timeout).await;
+            match answer {
+                _ if self.files.is_claimed() => Ok(None),
+                Some(Answer::Failed(error)) => Err(error),
+                _ => Err(io::Error::other(message!("job-keeper-ended").local())),
             }
         };
         keeper_run.await.at(self.files.folder())
@@ -220,7 +233,7 @@ impl Supervisor {
             None => message!("attempt-host-restarted"),
         };
         history.cgroup.iter().for_each(Cgroup::remove);
-        workspace::remove_scratch_files(&self.run_folder, &self.files.name);
+        run_folder::remove_scratch_files(&self.run_folder, &self.files.name);
         if history.may_have_appended {
             Outcome::Unrepeatable(message!("attempt-lost-in-commit", cause))
         } else if self.stop.is_cancelled() {

@@ -1,21 +1,23 @@
 //! The folders in which a run's jobs work. Each Unix user that it runs as has its own.
 
-use std::fs::{self, File, Permissions};
-use std::io::ErrorKind;
-use std::os::unix::fs::{PermissionsExt, lchown};
+use std::fs::{self, File};
+use std::os::unix::fs::lchown;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use dagferry_engine::executor::{RunKey, WorkspaceFiles, WorkspaceSpec};
 use dagferry_engine::{
     Archives, Digest, Error, Home, IoContext, Result, create_folder, sync_folder,
 };
-use walkdir::WalkDir;
+use dagferry_flows::{unpack, unpack_only};
 
+use super::inventory::{Inventory, Owner, Parts, await_next_tick};
 use super::leftovers::copy_leftovers;
+use super::reuse::{self, Copies, ProjectCopy};
+use super::run_folder::{self, PRIVATE, PROJECT, RunFolder, remove};
 use crate::keeper::Account;
 
 const TRAVERSE_ONLY: u32 = 0o711;
-const PRIVATE: u32 = 0o700;
 
 #[derive(Clone)]
 pub(super) struct Workspace {
@@ -24,57 +26,59 @@ pub(super) struct Workspace {
     /// The root of the project's files.
     pub(super) project: PathBuf,
     pub(super) data: PathBuf,
-    run: PathBuf,
-    /// The same user's workspaces in the runs that this one continues, newest first.
-    earlier: Vec<PreviousWorkspace>,
+    folder: RunFolder,
+    /// The same user's folders in the runs that this one continues, newest first.
+    earlier: Vec<(RunFolder, Option<Digest>)>,
     spec: WorkspaceSpec,
-}
-
-#[derive(Clone)]
-struct PreviousWorkspace {
-    scratch: PathBuf,
-    archive: Option<Digest>,
+    copies: Arc<Copies>,
 }
 
 /// What a new workspace is filled from.
-pub(super) enum Sources {
-    /// The project's folder is used in place, or the workspace is ready.
-    Nothing,
-    Upload(File),
-    /// An earlier run's folder, of the same upload.
-    Earlier(PathBuf),
-    /// A new upload, and what jobs added to an earlier run's folder.
-    Both {
-        upload: File,
-        earlier: PathBuf,
-        old_upload: Option<File>,
-    },
+pub(super) struct Sources {
+    archive: Digest,
+    upload: File,
+    /// The earlier runs that still have their files, newest first.
+    earlier: Vec<EarlierFiles>,
+}
+
+struct EarlierFiles {
+    folder: RunFolder,
+    is_same_upload: bool,
+    /// `None` if retention has removed it.
+    upload: Option<File>,
 }
 
 impl Workspace {
-    pub(super) fn new(home: &Home, run: &RunKey, spec: &WorkspaceSpec) -> Self {
-        let for_user =
-            |name: String| spec.user.as_ref().map_or(name.clone(), |user| format!("{name}@{user}"));
-        let run = home.runs().join(run.to_string());
-        let scratch = run.join(for_user("work".into()));
+    pub(super) fn new(
+        home: &Home,
+        copies: &Arc<Copies>,
+        run: &RunKey,
+        spec: &WorkspaceSpec,
+    ) -> Self {
+        let folder_of = |run| RunFolder::new(home, run, spec.user.clone());
+        let folder = folder_of(run);
         let (project, data) = match &spec.files {
             WorkspaceFiles::Folder(folder) => (folder.clone(), folder.clone()),
             WorkspaceFiles::Archive(_) => {
-                (scratch.join("project"), home.data().join(for_user(spec.project.to_string())))
+                (folder.project(), home.data().join(folder.for_user(&spec.project.to_string())))
             }
         };
-        let earlier = spec.continues.iter().map(|run| PreviousWorkspace {
-            scratch: home.runs().join(run.key.to_string()).join(for_user("work".into())),
-            archive: run.archive.clone(),
-        });
-        let earlier = earlier.collect();
-        Self { scratch, project, data, run, earlier, spec: spec.clone() }
+        let earlier = spec.continues.iter().map(|run| (folder_of(&run.key), run.archive.clone()));
+        Self {
+            scratch: folder.scratch(),
+            project,
+            data,
+            folder,
+            earlier: earlier.collect(),
+            spec: spec.clone(),
+            copies: Arc::clone(copies),
+        }
     }
 
     /// The folders that its jobs may use. The outputs of a kept job may name files of an earlier run.
     pub(super) fn folders(&self) -> Vec<PathBuf> {
-        let earlier = self.earlier.iter().map(|earlier| &earlier.scratch);
-        [&self.scratch, &self.data].into_iter().chain(earlier).cloned().collect()
+        let earlier = self.earlier.iter().map(|(folder, _)| folder.scratch());
+        [self.scratch.clone(), self.data.clone()].into_iter().chain(earlier).collect()
     }
 
     pub(super) fn job_folder(&self) -> PathBuf {
@@ -86,129 +90,109 @@ impl Workspace {
         self.scratch.exists()
     }
 
-    pub(super) async fn sources(&self, archives: &Archives) -> Result<Sources> {
-        let digest = match &self.spec.files {
+    /// No later run takes its files, since a process may go on using them.
+    pub(super) fn keep_files(&self) {
+        self.copies.withdraw(&self.folder.run);
+    }
+
+    /// Gives `None` if the project's folder is used in place, or the workspace is ready.
+    pub(super) async fn sources(&self, archives: &Archives) -> Result<Option<Sources>> {
+        let archive = match &self.spec.files {
             WorkspaceFiles::Archive(digest) if !self.is_ready() => digest,
-            _ => return Ok(Sources::Nothing),
+            _ => return Ok(None),
         };
         let open = |digest| archives.open(self.spec.project, digest);
-        let has_files = |run: &&PreviousWorkspace| run.scratch.join("project").is_dir();
-        let Some(PreviousWorkspace { scratch, archive: old }) = self.earlier.iter().find(has_files)
-        else {
-            return Ok(Sources::Upload(open(digest).await?));
-        };
-        let earlier = scratch.join("project");
-        let old_upload = match old {
-            Some(old) if old == digest => return Ok(Sources::Earlier(earlier)),
-            Some(old) => match open(old).await {
-                Err(error) if error.is_transient() => return Err(error),
-                // Retention may have removed it.
-                opened => opened.ok(),
-            },
-            None => None,
-        };
-        Ok(Sources::Both { upload: open(digest).await?, earlier, old_upload })
+        let mut earlier = Vec::new();
+        for (folder, old) in self.earlier.iter().filter(|(folder, _)| folder.project().is_dir()) {
+            let upload = match old {
+                Some(old) => match open(old).await {
+                    Err(error) if error.is_transient() || old == archive => return Err(error),
+                    opened => opened.ok(),
+                },
+                None => None,
+            };
+            let is_same_upload = old.as_ref() == Some(archive);
+            earlier.push(EarlierFiles { folder: folder.clone(), is_same_upload, upload });
+        }
+        Ok(Some(Sources { archive: archive.clone(), upload: open(archive).await?, earlier }))
     }
 
     /// Makes the folders, whole or not at all.
-    pub(super) fn prepare(&self, sources: Sources) -> Result<()> {
+    pub(super) fn prepare(&self, sources: Option<Sources>) -> Result<()> {
         if self.is_ready() {
             return Ok(());
         }
-        let account = self
-            .spec
-            .user
-            .as_deref()
-            .map(Account::other_than_ours)
-            .transpose()
-            .map_err(Error::Invalid)?
-            .flatten();
-        let own = |path: &Path| {
-            account
-                .as_ref()
-                .map_or(Ok(()), |user| lchown(path, Some(user.uid), Some(user.gid)))
-                .at(path)
-        };
+        let account = self.spec.user.as_deref().map(Account::other_than_ours).transpose();
+        let owner = account.map_err(Error::Invalid)?.flatten().map(|user| (user.uid, user.gid));
 
-        create_folder(&self.run, TRAVERSE_ONLY)?;
-        let lock = File::open(&self.run).at(&self.run)?;
-        lock.lock().at(&self.run)?;
+        let run = &self.folder.run;
+        create_folder(run, TRAVERSE_ONLY)?;
+        let lock = run_folder::lock(run)?;
         if self.is_ready() {
             return Ok(());
         }
-        let draft = self.run.join("draft");
-        remove(&draft)?;
-        create_folder(&draft, PRIVATE)?;
-        if !matches!(sources, Sources::Nothing) {
+        let draft = self.folder.create_draft()?;
+        let (mut reused, mut plain_copy_of) = (Parts::new(), None);
+        if let Some(Sources { archive, upload, earlier }) = sources {
             create_folder(&self.data, PRIVATE)?;
-            own(&self.data)?;
-            sources.fill(&draft)?;
-        }
-        // After a power cut, a script that had not reached the disk would be empty, and succeed.
-        for entry in WalkDir::new(&draft).contents_first(true) {
-            let entry = entry.at(&draft)?;
-            let path = entry.path();
-            if !entry.path_is_symlink() {
-                File::open(path).and_then(|file| file.sync_all()).at(path)?;
+            if let Some((user, group)) = owner {
+                lchown(&self.data, Some(user), Some(group)).at(&self.data)?;
             }
-            own(path)?;
+            if earlier.is_empty() {
+                reused = self.fill(&draft.join(PROJECT), &archive, upload, owner)?;
+                plain_copy_of = Some(archive);
+            } else {
+                self.fill_as_continuation(&draft, upload, &earlier, owner)?;
+            }
         }
-        fs::rename(&draft, &self.scratch).at(&self.scratch)?;
-        sync_folder(&self.run)
+        let inventory = Inventory::seal(&draft, owner, reused).at(&draft)?;
+        if let Some((archive, inventory)) = plain_copy_of.zip(inventory.into_entry(PROJECT))
+            && await_next_tick(&lock).at(run)?
+        {
+            // Before any job can start here, and so before one can withdraw it.
+            let (folder, project) = (self.folder.clone(), self.spec.project);
+            self.copies.add(ProjectCopy { folder, project, owner, archive, inventory });
+        }
+        fs::rename(&draft, &self.scratch).at(&self.scratch).inspect_err(|_| self.keep_files())?;
+        sync_folder(run)
     }
-}
 
-impl Sources {
-    fn fill(self, draft: &Path) -> Result<()> {
-        let (project, old_files) = (draft.join("project"), draft.join("old"));
-        let earlier = match self {
-            Self::Nothing => return Ok(()),
-            Self::Upload(upload) => return Ok(dagferry_flows::unpack(upload, &project)?),
-            Self::Earlier(earlier) => earlier,
-            Self::Both { upload, earlier, old_upload } => {
-                dagferry_flows::unpack(upload, &project)?;
-                // A file that the new upload no longer has must not come back.
-                if let Some(old_upload) = old_upload {
-                    dagferry_flows::unpack(old_upload, &old_files)?;
-                }
-                earlier
-            }
+    /// Gives the parts that came from a finished run.
+    fn fill(&self, target: &Path, archive: &Digest, upload: File, owner: Owner) -> Result<Parts> {
+        let Some((copy, _lock)) = self.copies.take(self.spec.project, owner, archive) else {
+            return Ok(unpack(upload, target).map(|()| Parts::new())?);
         };
-        copy_leftovers(&earlier, &project, &old_files).at(&earlier)?;
+        let all = copy.inventory.leaves();
+        let parts = copy.move_into(target)?;
+        if parts.values().map(Inventory::leaves).sum::<usize>() < all {
+            let is_here =
+                |path: &Path| path.ancestors().any(|part| parts.contains_key(&target.join(part)));
+            unpack_only(upload, target, |path| !is_here(path))?;
+        }
+        Ok(parts)
+    }
+
+    /// Copies the newest earlier folder. After a new upload, only what jobs have added to it.
+    fn fill_as_continuation(
+        &self,
+        draft: &Path,
+        upload: File,
+        earlier: &[EarlierFiles],
+        owner: Owner,
+    ) -> Result<()> {
+        for EarlierFiles { folder, upload, .. } in earlier {
+            self.copies.withdraw(&folder.run);
+            let _lock = run_folder::lock(&folder.run)?;
+            upload.iter().try_for_each(|upload| reuse::restore(folder, upload, owner))?;
+        }
+        let (newest, project, old_files) = (&earlier[0], draft.join(PROJECT), draft.join("old"));
+        if !newest.is_same_upload {
+            unpack(upload, &project)?;
+            // A file that the new upload no longer has must not come back.
+            newest.upload.iter().try_for_each(|old_upload| unpack(old_upload, &old_files))?;
+        }
+        let source = newest.folder.project();
+        copy_leftovers(&source, &project, &old_files).at(&source)?;
         remove(&old_files)
-    }
-}
-
-/// Removes the files that a dead keeper made for its attempt. They may hold passwords.
-pub(super) fn remove_scratch_files(run: &Path, attempt: &str) {
-    let prefix = format!("{attempt}.");
-    for entry in WalkDir::new(run).min_depth(2).max_depth(2).into_iter().flatten() {
-        if entry.file_name().to_string_lossy().starts_with(&prefix) {
-            let _ = fs::remove_file(entry.path());
-        }
-    }
-}
-
-/// Removes the workspaces of a run.
-pub(super) fn remove_all(home: &Home, run: &RunKey) -> Result<()> {
-    remove(&home.runs().join(run.to_string()))
-}
-
-pub(super) fn remove(folder: &Path) -> Result<()> {
-    match fs::remove_dir_all(folder) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-        // A job may have made its own folders read-only.
-        Err(error) if error.kind() == ErrorKind::PermissionDenied => {
-            for entry in WalkDir::new(folder)
-                .into_iter()
-                .flatten()
-                .filter(|entry| entry.file_type().is_dir())
-            {
-                fs::set_permissions(entry.path(), Permissions::from_mode(PRIVATE))
-                    .at(entry.path())?;
-            }
-            fs::remove_dir_all(folder).at(folder)
-        }
-        removed => removed.at(folder),
     }
 }

@@ -18,18 +18,20 @@ pub(crate) fn run_and_kill_keeper(sandbox: &Sandbox, is_reached: impl Fn() -> bo
         assert!(!run.has_ended(), "the run has ended");
         is_reached().then_some(())
     });
-    let spawner = only_child(run.pid());
-    let keeper = only_child(spawner);
+    let is_keeper = |pid: &String| {
+        fs::read_to_string(format!("/proc/{pid}/comm")).unwrap() == "dagferry-keeper\n"
+    };
+    let keeper = children(run.pid()).into_iter().flat_map(children).find(is_keeper).unwrap();
     kill_process(Pid::from_raw(keeper.parse().unwrap()).unwrap(), Signal::KILL).unwrap();
     run.wait()
 }
 
-fn only_child(parent: impl Display) -> String {
+fn children(parent: impl Display) -> Vec<String> {
     let threads = fs::read_dir(format!("/proc/{parent}/task")).unwrap();
     let children: String = threads
         .filter_map(|thread| fs::read_to_string(thread.ok()?.path().join("children")).ok())
         .collect();
-    children.trim().to_owned()
+    children.split_whitespace().map(str::to_owned).collect()
 }
 
 fn wait_for_other_sessions_to_end(database: &Database) {

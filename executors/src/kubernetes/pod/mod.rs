@@ -128,7 +128,7 @@ fn keep(
         _ if stop.is_cancelled() => Outcome::Killed,
         Err(error) => Outcome::Failed(message!("attempt-not-started", error)),
         Ok(()) => match shared_folder::check_access() {
-            Ok(()) => return keeper::keep_here(request, Some(remote)),
+            Ok(()) => return keeper::keep_for(remote, request),
             Err(reason) => Outcome::Failed(reason),
         },
     };

@@ -1,3 +1,5 @@
+mod idle;
+
 use std::ffi::OsStr;
 use std::net::SocketAddr;
 use std::process::ExitCode;
@@ -14,7 +16,7 @@ use tracing::Level;
 
 use crate::error::Result;
 use crate::printing::print_line;
-use crate::setup::{HomeArg, LogFormat, block_on, start_engine, start_logging};
+use crate::setup::{HomeArg, LogFormat, start_engine, start_logging};
 
 /// Runs the server: pages, APIs and schedules
 ///
@@ -35,7 +37,7 @@ impl Args {
     pub(crate) fn execute(self) -> Result<ExitCode> {
         start_logging(Level::INFO, self.log_format);
         raise_open_file_limit();
-        block_on(async {
+        idle::runtime()?.block_on(async {
             let stopping = stop_on_signal()?;
             let home = self.home.create()?;
             let mut config = Config::load(&home)?;
