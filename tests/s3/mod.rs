@@ -76,13 +76,13 @@ pub(crate) fn every_type() -> (&'static str, Value) {
 }
 
 /// A new bucket.
-struct Bucket {
-    name: String,
+pub(crate) struct Bucket {
+    pub(crate) name: String,
     sandbox: Sandbox,
 }
 
 impl Bucket {
-    fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let bucket = Self { name: format!("b{:016x}", fastrand::u64(..)), sandbox: Sandbox::new() };
         bucket.mc(&["mb"], "");
         bucket
@@ -104,13 +104,18 @@ impl Bucket {
         self.mc(&["cp", "--recursive", &format!("{}/", folder.root().display())], "");
     }
 
+    /// Makes a folder hold the same as the bucket.
+    pub(crate) fn copy_to(&self, folder: &std::path::Path) {
+        mc(&["mirror", "--overwrite", "--remove", &self.object(""), &folder.to_string_lossy()]);
+    }
+
     fn listed(&self, options: &[&str]) -> Vec<String> {
         let listing = self.mc(&[&["ls", "--recursive", "--json"], options].concat(), "");
         let objects = listing.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
         objects.map(|object| object["key"].as_str().unwrap().to_owned()).collect()
     }
 
-    fn keys(&self) -> Vec<String> {
+    pub(crate) fn keys(&self) -> Vec<String> {
         self.listed(&[])
     }
 
@@ -128,7 +133,7 @@ impl Bucket {
         keys.map(|key| self.mc(&["cat"], &key)).collect()
     }
 
-    fn login(&self) -> Value {
+    pub(crate) fn login(&self) -> Value {
         let (endpoint, key) = (format!("http://{}", address()), setting("PASSWORD"));
         json!({"endpoint": endpoint, "accessId": "dagferry", "accessKey": key, "bucket": self.name})
     }

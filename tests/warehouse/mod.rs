@@ -6,6 +6,7 @@ mod failover;
 mod flows;
 mod formats;
 mod hdfs;
+mod hive_bucket;
 mod hive_client;
 mod hive_reloads;
 mod hive_retry;
