@@ -5,7 +5,7 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 
 use bigdecimal::BigDecimal;
 use bigdecimal::num_bigint::{BigInt, Sign};
-use dagferry_sql::{Batcher, Cell};
+use dagferry_sql::{Cell, ColumnBuilder};
 use dagferry_sync_core::value::calendar::Moment;
 use dagferry_sync_core::value::{SessionZone, format_offset, print};
 use uuid::Uuid;
@@ -17,7 +17,7 @@ pub(crate) trait Cells {
     fn put(&mut self, cell: Cell<'_>);
 }
 
-impl Cells for Batcher {
+impl Cells for ColumnBuilder {
     #[inline(always)]
     fn put(&mut self, cell: Cell<'_>) {
         self.push(cell);
@@ -33,7 +33,7 @@ impl Cells for JsonItem<'_> {
     }
 }
 
-/// Tells whether a whole row has arrived, without a look at its values of fixed width.
+/// Finds the end of a row, without a look at its values of fixed width.
 pub(crate) struct Outline<'a> {
     /// Each other column, after the bytes that lie between it and the one before.
     varying: Vec<(usize, &'a Type)>,
@@ -52,10 +52,14 @@ impl<'a> Outline<'a> {
         Self { varying, tail }
     }
 
+    /// What follows the first row, if all of that has arrived.
     #[inline]
-    pub(crate) fn has_row(&self, mut input: Input<'_>) -> bool {
-        let skip = |&(before, kind)| input.take(before).and_then(|_| input.skip(kind)).is_some();
-        self.varying.iter().all(skip) && input.0.len() >= self.tail
+    pub(crate) fn after_row<'b>(&self, mut input: Input<'b>) -> Option<Input<'b>> {
+        for &(before, kind) in &self.varying {
+            input.take(before)?;
+            input.skip(kind)?;
+        }
+        input.take(self.tail).map(|_| input)
     }
 }
 
@@ -114,79 +118,28 @@ impl<'a> Input<'a> {
         self.array().map(|[flag]| flag != 0)
     }
 
+    #[inline(always)]
     fn skip(&mut self, kind: &Type) -> Option<()> {
+        let kind = match kind {
+            Type::Nullable(_) if self.is_null()? => return Some(()),
+            Type::Nullable(inner) => inner,
+            _ => kind,
+        };
+        match kind.width() {
+            Some(width) => self.take(width).map(drop),
+            None if matches!(kind, Type::String | Type::Json(_)) => self.string().map(drop),
+            None => self.skip_items(kind),
+        }
+    }
+
+    fn skip_items(&mut self, kind: &Type) -> Option<()> {
         match kind {
-            Type::String | Type::Json(_) => self.string().map(drop),
-            Type::Nullable(_) if self.is_null()? => Some(()),
-            Type::Nullable(inner) => self.skip(inner),
             Type::Array(item) => (0..self.length()?).try_for_each(|_| self.skip(item)),
             Type::Map(pair) => (0..self.length()?)
                 .try_for_each(|_| pair.iter().try_for_each(|part| self.skip(part))),
             Type::Tuple { parts, .. } => parts.iter().try_for_each(|part| self.skip(part)),
-            _ => self.take(kind.width()?).map(drop),
+            _ => None,
         }
-    }
-
-    /// Gives the next value to `to`. One that has no Arrow type is spelt in `text`.
-    // Inlined, so that each arm knows its kind of cell and ends in one store.
-    #[inline(always)]
-    pub(crate) fn cell(
-        &mut self,
-        kind: &Type,
-        text: &mut Vec<u8>,
-        to: &mut impl Cells,
-    ) -> Option<()> {
-        let kind = match kind {
-            Type::Nullable(_) if self.is_null()? => {
-                to.put(Cell::Null);
-                return Some(());
-            }
-            Type::Nullable(inner) => inner,
-            _ => kind,
-        };
-        match *kind {
-            Type::Nothing => to.put(self.take(1).map(|_| Cell::Null)?),
-            Type::Bool => to.put(Cell::Bool(self.unsigned(1)? != 0)),
-            Type::Integer { bytes: 8, is_signed: false } => to.put(Cell::UInt(self.unsigned(8)?)),
-            Type::Integer { bytes: bytes @ ..8, is_signed: false } => {
-                to.put(Cell::Int(self.unsigned(bytes)? as i64))
-            }
-            Type::Integer { bytes: bytes @ ..=8, .. } => {
-                to.put(Cell::Int(self.signed(bytes)? as i64))
-            }
-            Type::Float32 => to.put(Cell::Float32(f32::from_le_bytes(self.array()?))),
-            Type::Float64 => to.put(Cell::Float(f64::from_le_bytes(self.array()?))),
-            Type::Decimal { precision: ..=38, .. } => {
-                to.put(Cell::Decimal(self.signed(kind.width()?)?))
-            }
-            Type::String | Type::Json(_) => to.put(Cell::Text(self.string()?)),
-            Type::FixedString(length) => to.put(Cell::Text(self.take(length)?)),
-            Type::Date => to.put(Cell::Date(self.unsigned(2)? as i32)),
-            Type::Date32 => to.put(Cell::Date(self.signed(4)? as i32)),
-            Type::DateTime { digits: None, .. } => {
-                to.put(Cell::Timestamp(self.unsigned(4)? as i64 * 1_000_000))
-            }
-            Type::DateTime { digits: Some(digits @ ..=6), .. } => to.put(Cell::Timestamp(
-                (self.signed(8)? as i64).saturating_mul(10_i64.pow(6 - u32::from(digits))),
-            )),
-            Type::DateTime { digits: Some(digits), .. } => {
-                to.put(Cell::Nanos(self.signed(8)? * 10_i128.pow(9 - u32::from(digits))))
-            }
-            Type::Enum { bytes, ref members } => {
-                let value = self.signed(bytes)? as i16;
-                // The server lists the members in the order of their values.
-                to.put(match members.binary_search_by_key(&value, |(_, value)| *value) {
-                    Ok(index) => Cell::Text(members[index].0.as_bytes()),
-                    Err(_) => Cell::Int(value.into()),
-                })
-            }
-            _ => {
-                text.clear();
-                self.spell(kind, text)?;
-                to.put(Cell::Text(text));
-            }
-        }
-        Some(())
     }
 
     fn spell(&mut self, kind: &Type, out: &mut Vec<u8>) -> Option<()> {
@@ -238,9 +191,77 @@ impl<'a> Input<'a> {
                     },
                 )?;
             }
-            _ => self.cell(kind, &mut Vec::new(), &mut JsonItem(kind, out))?,
+            _ => column(std::slice::from_mut(self), kind, &mut JsonItem(kind, out))?,
         }
         Some(())
+    }
+}
+
+/// Takes the next value off each of the rows. The type is looked at once, so each loop is tight.
+pub(crate) fn column(rows: &mut [Input<'_>], kind: &Type, to: &mut impl Cells) -> Option<()> {
+    let (kind, is_nullable) = match kind {
+        Type::Nullable(inner) => (&**inner, true),
+        _ => (kind, false),
+    };
+    macro_rules! each {
+        ($row:ident => $cell:expr) => {
+            for $row in rows {
+                if is_nullable && $row.is_null()? { to.put(Cell::Null) } else { to.put($cell) }
+            }
+        };
+    }
+    match *kind {
+        Type::Nothing => each!(row => row.take(1).map(|_| Cell::Null)?),
+        Type::Bool => each!(row => Cell::Bool(row.unsigned(1)? != 0)),
+        Type::Integer { bytes: 8, is_signed: false } => each!(row => Cell::UInt(row.unsigned(8)?)),
+        Type::Integer { bytes: bytes @ ..8, is_signed: false } => {
+            each!(row => Cell::Int(row.unsigned(bytes)? as i64));
+        }
+        Type::Integer { bytes: bytes @ ..=8, .. } => {
+            each!(row => Cell::Int(row.signed(bytes)? as i64));
+        }
+        Type::Float32 => each!(row => Cell::Float32(f32::from_le_bytes(row.array()?))),
+        Type::Float64 => each!(row => Cell::Float(f64::from_le_bytes(row.array()?))),
+        Type::Decimal { precision: ..=38, .. } => {
+            let bytes = kind.width()?;
+            each!(row => Cell::Decimal(row.signed(bytes)?));
+        }
+        Type::String | Type::Json(_) => each!(row => Cell::Text(row.string()?)),
+        Type::FixedString(length) => each!(row => Cell::Text(row.take(length)?)),
+        Type::Date => each!(row => Cell::Date(row.unsigned(2)? as i32)),
+        Type::Date32 => each!(row => Cell::Date(row.signed(4)? as i32)),
+        Type::DateTime { digits: None, .. } => {
+            each!(row => Cell::Timestamp(row.unsigned(4)? as i64 * 1_000_000));
+        }
+        Type::DateTime { digits: Some(digits @ ..=6), .. } => {
+            let unit = 10_i64.pow(6 - u32::from(digits));
+            each!(row => Cell::Timestamp((row.signed(8)? as i64).saturating_mul(unit)));
+        }
+        Type::DateTime { digits: Some(digits), .. } => {
+            let unit = 10_i128.pow(9 - u32::from(digits));
+            each!(row => Cell::Nanos(row.signed(8)? * unit));
+        }
+        Type::Enum { bytes, ref members } => {
+            each!(row => member(members, row.signed(bytes)? as i16));
+        }
+        // It has no Arrow type.
+        _ => {
+            let mut text = Vec::new();
+            each!(row => {
+                text.clear();
+                row.spell(kind, &mut text)?;
+                Cell::Text(&text)
+            });
+        }
+    }
+    Some(())
+}
+
+/// The server lists the members in the order of their values.
+fn member(members: &[(String, i16)], value: i16) -> Cell<'_> {
+    match members.binary_search_by_key(&value, |(_, value)| *value) {
+        Ok(index) => Cell::Text(members[index].0.as_bytes()),
+        Err(_) => Cell::Int(value.into()),
     }
 }
 

@@ -14,7 +14,7 @@ use reqwest::Response;
 use crate::client::Version;
 use crate::connection::HttpConnection;
 use crate::errors::Fault;
-use crate::row_binary::{Input, Outline};
+use crate::row_binary::{Input, Outline, column};
 use crate::types::{Column, Type};
 
 /// Older servers have to be asked for a query's columns beforehand.
@@ -45,7 +45,7 @@ pub(crate) async fn read(
     if columns.iter().any(|column| column.kind.has_json()) {
         (reply, columns) = start(connection, sql, true).await?;
     }
-    let mut batcher = Batcher::new(schema(&columns));
+    let (mut batcher, outline) = (Batcher::new(schema(&columns)), Outline::of(&columns));
     for (index, column) in columns.iter().enumerate() {
         let kind = if let Type::Nullable(inner) = &column.kind { inner } else { &column.kind };
         if matches!(kind, Type::String | Type::FixedString(_)) {
@@ -55,8 +55,12 @@ pub(crate) async fn read(
     loop {
         let mut input = reply.input();
         let available = input.0.len();
-        while fill(&mut batcher, &mut input, &columns, |it| it.is_full(sink)) {
-            batcher.flush(sink).await?;
+        while add_group(&mut batcher, &mut input, &columns, &outline, |batcher, rows, bytes| {
+            batcher.has_room(rows, bytes, sink)
+        }) {
+            if batcher.is_full(sink) {
+                batcher.flush(sink).await?;
+            }
         }
         let used = available - input.0.len();
         reply.buffer.advance(used);
@@ -67,25 +71,29 @@ pub(crate) async fn read(
     }
 }
 
-/// Takes whole rows. Gives whether it has stopped because the batch is full.
-fn fill(
+/// Takes a group of whole rows, and gives whether there was any. `has_room` is asked after each,
+/// with the number of rows and of bytes.
+fn add_group(
     batcher: &mut Batcher,
     input: &mut Input<'_>,
     columns: &[Column],
-    is_full: impl Fn(&Batcher) -> bool,
+    outline: &Outline<'_>,
+    has_room: impl Fn(&Batcher, usize, usize) -> bool,
 ) -> bool {
-    let (outline, mut text) = (Outline::of(columns), Vec::new());
-    while !columns.is_empty() && outline.has_row(*input) {
-        for column in columns {
-            // The row is whole, so its input cannot end too soon.
-            input.cell(&column.kind, &mut text, batcher);
-        }
-        batcher.end_row();
-        if is_full(batcher) {
-            return true;
+    let (mut rows, mut rest) = (Vec::new(), *input);
+    while let Some(after) = outline.after_row(rest).filter(|_| !columns.is_empty()) {
+        rows.push(std::mem::replace(&mut rest, after));
+        if !has_room(batcher, rows.len(), input.0.len() - rest.0.len()) {
+            break;
         }
     }
-    false
+    let builders = batcher.add_group(rows.len(), input.0.len() - rest.0.len());
+    for (Column { kind, .. }, builder) in columns.iter().zip(builders) {
+        // The rows are whole, so no input can end too soon.
+        column(&mut rows, kind, builder);
+    }
+    *input = rest;
+    !rows.is_empty()
 }
 
 async fn start(
@@ -186,6 +194,6 @@ pub fn decode_reply(bytes: &[u8]) -> Option<()> {
     let (mut input, zone) = (Input(bytes), crate::types::time_zone("UTC").ok()?);
     let columns = columns_of(&header(&mut input)?, &zone).ok()?;
     let mut batcher = Batcher::new(schema(&columns));
-    fill(&mut batcher, &mut input, &columns, |_| false);
+    add_group(&mut batcher, &mut input, &columns, &Outline::of(&columns), |_, _, _| true);
     batcher.finish().ok().map(drop)
 }
