@@ -10,6 +10,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         [b'H', rest @ ..] => hive_reply(rest),
         [b'M', rest @ ..] => dagferry_mysql::decode_packet(rest),
         [b'P', rest @ ..] => postgres_value(rest),
+        [b'W', rest @ ..] => dagferry_postgres::decode_log(rest),
         _ => {}
     }
 });

@@ -23,6 +23,8 @@ mod write;
 use dagferry_sql::{Backslash, Dialect, Driver, Syntax};
 use dagferry_sync_core::Plugins;
 use server::locate;
+#[cfg(feature = "fuzzing")]
+pub use wal::decode_log;
 
 pub(crate) const POSTGRES: Dialect = Dialect {
     name: "PostgreSQL",

@@ -26,6 +26,8 @@ use serde::{Deserialize, Serialize};
 use tokio_postgres::types::PgLsn;
 
 use self::decoder::TableDecoder;
+#[cfg(feature = "fuzzing")]
+pub use self::pgoutput::decode_log;
 use self::reader::ChangeReader;
 use self::shape::{Backlog, Description, Shape};
 use self::slot::{Slot, wait_for_writers};

@@ -163,3 +163,14 @@ fn name(data: &mut &[u8]) -> Option<String> {
     data.advance(name.count_bytes() + 1);
     Some(name.to_string_lossy().into_owned())
 }
+
+#[cfg(feature = "fuzzing")]
+pub fn decode_log(mut messages: &[u8]) {
+    while let Ok(event) = next(&mut messages) {
+        if let Event::Row { old, new, .. } = event {
+            for tuple in old.into_iter().chain(new) {
+                assert_eq!(tuple.values().count(), tuple.width);
+            }
+        }
+    }
+}
