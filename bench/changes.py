@@ -89,9 +89,10 @@ def replay(source: Database, rounds: int) -> None:
     with replica_of(source) as job:
         peer = Contender("apitap", [sys.executable, "-c", APITAP, source.peer_url(), target.peer_url()], check, settle)
         peer.run()
-        # The first loads are in the source's log too, if that is the target's server. No round should read them.
-        job.run()
-        peer.run()
+        # The first loads are in the source's log too, if that is the target's server. No round should
+        # read them, and a slot lets go of its log one run late.
+        for contender in (job, peer) * 2:
+            contender.run()
         # Both replay the same changes, which are made before our turn.
         work = f"{CHANGES:,} mixed changes from {source.scheme} into postgresql, in under 150 MB"
         race(work, rounds, dataclasses.replace(job, prepare=change), [(peer, 0.6)])
