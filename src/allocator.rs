@@ -2,16 +2,16 @@
 //!
 //! Batches are made on one thread and freed on another, and tasks move between threads. By default
 //! each thread then keeps a heap as large as its largest use, and yet memory goes back to the
-//! kernel after each batch. That doubles a load's memory, and costs a tenth of its time.
+//! kernel after each batch. That costs both memory and time.
 
 /// Call it before any thread starts.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 pub(crate) fn configure() {
-    const CORES_PER_HEAP: usize = 4;
     const MEGABYTE: libc::c_int = 1 << 20;
-    let cores = rustix::thread::sched_getaffinity(None).map_or(1, |cores| cores.count() as usize);
+    let cores = rustix::thread::sched_getaffinity(None).map_or(1, |cores| cores.count());
     let settings = [
-        (libc::M_ARENA_MAX, cores.div_ceil(CORES_PER_HEAP) as libc::c_int),
+        // With fewer heaps than cores, threads would wait for each other.
+        (libc::M_ARENA_MAX, cores.cast_signed()),
         (libc::M_MMAP_THRESHOLD, 8 * MEGABYTE),
         (libc::M_TRIM_THRESHOLD, 32 * MEGABYTE),
     ];

@@ -33,7 +33,7 @@ impl Interpreter for Snippet {
         &'a self,
         batch: &'a RecordBatch,
         context: &'a Context,
-    ) -> impl Fn(usize) -> Ran<Output> {
+    ) -> impl FnMut(usize) -> Ran<Output> {
         let columns = batch.schema_ref().fields().iter().zip(batch.columns());
         let columns: Vec<_> =
             columns.map(|(field, array)| InputColumn::new(field, array)).collect();

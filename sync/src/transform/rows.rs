@@ -36,7 +36,7 @@ pub(super) trait Interpreter: Send + Sync {
         &'a self,
         batch: &'a RecordBatch,
         context: &'a Context,
-    ) -> impl Fn(usize) -> Ran<Self::Value>;
+    ) -> impl FnMut(usize) -> Ran<Self::Value>;
 
     /// One column of the result. `kept` holds the rows from which `records` were made.
     fn column(
@@ -62,7 +62,7 @@ impl<I> RowByRow<I> {
 
 impl<I: Interpreter> Transformer for RowByRow<I> {
     fn apply(&self, batch: RecordBatch, context: &Context) -> Result<RecordBatch> {
-        let run = self.interpreter.runner(&batch, context);
+        let mut run = self.interpreter.runner(&batch, context);
         let (mut records, mut dropped, mut rejected) = (Vec::new(), Vec::new(), Vec::new());
         for row in 0..batch.num_rows() {
             context.check_cancelled()?;

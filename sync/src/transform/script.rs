@@ -2,13 +2,15 @@
 
 mod columns;
 
+use std::cell::LazyCell;
+
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::Field;
 use dagferry_base::message;
-use dagferry_sync_core::value::{Cells, JobZone, Scalar, format_offset};
+use dagferry_sync_core::value::{Cells, JobZone, Scalar, format_offset, print};
 use dagferry_sync_core::{Context, Error, Param, Result};
 use rhai::packages::{Package, StandardPackage};
-use rhai::{AST, Array, Dynamic, Engine, EvalAltResult, Scope};
+use rhai::{AST, Array, Dynamic, Engine, EvalAltResult, ImmutableString, Scope};
 
 use self::columns::{ColumnTypes, Edits, ScriptColumn};
 use super::Transformer;
@@ -103,42 +105,64 @@ fn sandbox() -> Engine {
 
 impl Interpreter for Script {
     const NAME: &str = "dx_script";
-    type Value = Dynamic;
+    /// `None` for a value that the script left as it was, so that its memory is free at once.
+    type Value = Option<Dynamic>;
 
     fn runner<'a>(
         &'a self,
         batch: &'a RecordBatch,
         context: &'a Context,
-    ) -> impl Fn(usize) -> Ran<Dynamic> {
+    ) -> impl FnMut(usize) -> Ran<Self::Value> {
         let cells: Vec<_> = batch.columns().iter().map(|column| Cells::new(column)).collect();
-        let zone = &context.formats().zone;
-        move |row| self.run(cells.iter().map(|cells| to_script(cells.get(row), zone)).collect())
+        let (zone, mut text) = (&context.formats().zone, Vec::new());
+        move |row| {
+            let given: Array =
+                cells.iter().map(|it| to_script(it.get(row), zone, &mut text)).collect();
+            let changed = |(index, value): (usize, Dynamic)| {
+                given.get(index).is_none_or(|given| !is_same(given, &value)).then_some(value)
+            };
+            Ok(self
+                .run(given.clone())?
+                .map(|record| record.into_iter().enumerate().map(changed).collect()))
+        }
     }
 
     fn column(
         &self,
         index: usize,
-        records: &[Array],
+        records: &[Vec<Self::Value>],
         kept: &RecordBatch,
         context: &Context,
     ) -> Result<(Field, ArrayRef)> {
         let field = kept.schema_ref().fields().get(index).map(AsRef::as_ref);
-        let (input, mut edits) = (field.zip(kept.columns().get(index)), Edits::default());
-        if let Some(cells) = input.map(|(_, array)| Cells::new(array)) {
-            for (row, record) in records.iter().enumerate() {
-                let before = to_script(cells.get(row), &context.formats().zone);
-                let is_same = is_same(&before, &record[index]);
-                edits.changed_some |= !is_same;
-                edits.kept_some |= is_same && !before.is_unit();
-            }
-        }
-        self.types.build(&ScriptColumn { index, records, input, edits }, context)
+        let input = field.zip(kept.columns().get(index));
+        let cells = input.map(|(_, array)| Cells::new(array));
+        let given = |row| cells.as_ref().and_then(|cells| cells.get(row));
+        let changes = || records.iter().map(|record| &record[index]).enumerate();
+        let edits = Edits {
+            changed_some: input.is_some() && changes().any(|(_, change)| change.is_some()),
+            kept_some: changes().any(|(row, change)| change.is_none() && given(row).is_some()),
+        };
+        let all_values = || {
+            let (zone, mut text) = (&context.formats().zone, Vec::new());
+            let value = |(row, change): (usize, &Option<Dynamic>)| {
+                change.clone().unwrap_or_else(|| to_script(given(row), zone, &mut text))
+            };
+            changes().map(value).collect()
+        };
+        let values = LazyCell::new(&all_values as &dyn Fn() -> Array);
+        self.types.build(&ScriptColumn { index, values, input, edits }, context)
     }
 }
 
 /// What Rhai cannot hold exactly, such as a decimal or a date, becomes its text.
-fn to_script(value: Option<Scalar<'_>>, zone: &JobZone) -> Dynamic {
+fn to_script(value: Option<Scalar<'_>>, zone: &JobZone, text: &mut Vec<u8>) -> Dynamic {
     let Some(value) = value else { return Dynamic::UNIT };
+    let mut printed = |print: &dyn Fn(&mut Vec<u8>)| {
+        text.clear();
+        print(text);
+        Dynamic::from(ImmutableString::from(&*String::from_utf8_lossy(text)))
+    };
     match value {
         Scalar::Boolean(value) => value.into(),
         Scalar::Signed(value) => value.into(),
@@ -146,6 +170,9 @@ fn to_script(value: Option<Scalar<'_>>, zone: &JobZone) -> Dynamic {
         Scalar::Double(value) => value.into(),
         Scalar::Float(float) => value.describe().parse().unwrap_or(f64::from(float)).into(),
         Scalar::Text(text) => text.into(),
+        Scalar::Decimal(value, scale) => printed(&|out| print::decimal(value, scale, out)),
+        Scalar::Date(days) => printed(&|out| print::date(days, out)),
+        Scalar::Wall(moment) => printed(&|out| print::moment(moment, out)),
         Scalar::Bytes(bytes) => Dynamic::from_blob(bytes.to_vec()),
         Scalar::Local(shown, Some(offset)) if zone.named().is_some() => {
             Scalar::Wall(zone.wall_clock(shown.plus(-offset))).describe().into()
@@ -174,6 +201,9 @@ fn with_scalar<T>(value: &Dynamic, take: impl FnOnce(Scalar<'_>) -> T) -> Option
 }
 
 fn is_same(one: &Dynamic, other: &Dynamic) -> bool {
+    if let (Ok(one), Ok(other)) = (one.as_immutable_string_ref(), other.as_immutable_string_ref()) {
+        return one.ptr_eq(&other) || *one == *other;
+    }
     let same = with_scalar(one, |one| with_scalar(other, |other| one == other));
     same.flatten().unwrap_or(one.is_unit() && other.is_unit())
 }

@@ -1,11 +1,12 @@
 //! The columns that a script gives. Each has one type for the whole job, though values carry none.
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+use arrow_array::builder::StringBuilder;
 use arrow_array::{
-    Array as _, ArrayRef, BinaryArray, BooleanArray, Float64Array, Int64Array, StringArray,
-    new_null_array,
+    Array as _, ArrayRef, BinaryArray, BooleanArray, Float64Array, Int64Array, new_null_array,
 };
 use arrow_schema::{DataType, Field};
 use dagferry_base::{Message, message};
@@ -35,7 +36,8 @@ pub(super) struct Edits {
 /// One column of one batch.
 pub(super) struct ScriptColumn<'a> {
     pub(super) index: usize,
-    pub(super) records: &'a [Array],
+    /// A column that the script left alone mostly needs none of them.
+    pub(super) values: LazyCell<Array, &'a dyn Fn() -> Array>,
     /// What stood at this position before the script ran.
     pub(super) input: Option<(&'a Field, &'a ArrayRef)>,
     pub(super) edits: Edits,
@@ -95,7 +97,7 @@ impl ScriptColumn<'_> {
     }
 
     fn values(&self) -> impl Iterator<Item = &Dynamic> {
-        self.records.iter().map(|record| &record[self.index])
+        self.values.iter()
     }
 
     fn all(&self, is: impl Fn(&Dynamic) -> bool) -> bool {
@@ -139,7 +141,7 @@ impl ScriptColumn<'_> {
         };
         let values = self.values();
         match to {
-            _ if self.all(|_| false) => Some(new_null_array(to, self.records.len())),
+            _ if self.all(|_| false) => Some(new_null_array(to, self.values.len())),
             DataType::Utf8 if is_number(field) => {
                 let texts = self.texts();
                 cast(&texts, &DataType::Float64, formats).rejected.is_empty().then_some(texts)
@@ -172,7 +174,16 @@ impl ScriptColumn<'_> {
     }
 
     fn texts(&self) -> ArrayRef {
-        let texts = self.values().map(|value| with_scalar(value, |value| value.describe()));
-        Arc::new(texts.collect::<StringArray>())
+        let mut texts = StringBuilder::new();
+        for value in self.values() {
+            let append = |value: Scalar<'_>| match value {
+                Scalar::Text(text) => texts.append_value(text),
+                other => texts.append_value(other.describe()),
+            };
+            if with_scalar(value, append).is_none() {
+                texts.append_null();
+            }
+        }
+        Arc::new(texts.finish())
     }
 }
