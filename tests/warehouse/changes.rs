@@ -104,6 +104,16 @@ fn types_are_widened_where_old_files_stay_readable(engine: Engine) {
     assert_eq!(rows, ["1\t1\t1500\ta", "2\t9000000000\t12345678\tb", "3\t-9000000000\t1\ta"]);
 }
 
+#[test]
+fn a_table_that_the_job_creates_keeps_the_comments() {
+    let create = "CREATE TABLE t (id INT PRIMARY KEY COMMENT 'it''s') COMMENT 'orders'; INSERT INTO t VALUES (1)";
+    let (source, hadoop) = (Database::with(Kind::MariaDb, create), Hadoop::new());
+    let reader = source.reader("t", json!({"incremental": {"log": "binlog", "as": "changes"}}));
+    hadoop.sync(reader, hadoop.hive_writer("t", json!({"createTable": true}))).exits(0);
+    let described = hadoop.hive("DESCRIBE FORMATTED t");
+    assert!(described.contains("it's") && described.contains("orders"), "{described}");
+}
+
 on_both_engines!(
     a_cursor_job_appends_to_the_partition_of_each_run,
     types_are_widened_where_old_files_stay_readable,

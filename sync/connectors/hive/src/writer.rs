@@ -27,6 +27,8 @@ use super::widening::too_narrow;
 
 /// They stand for a shard in the name of an incremental job's table.
 const PLACEHOLDERS: [&str; 2] = ["@table", "@suffix"];
+/// The key of a comment in Arrow's metadata.
+const COMMENT: &str = "comment";
 
 pub(super) struct HiveWriter {
     pub(super) database: Database,
@@ -174,10 +176,11 @@ impl HiveWriter {
     ) -> Result<(Description, Arc<ColumnMapping>)> {
         let (name, source) = (&self.table, &self.source_columns(schema)?);
         if let Some(CreateOptions { stored_as, location }) = &self.creation {
+            let comment = |at: usize| schema?.fields().get(at)?.metadata().get(COMMENT).cloned();
             let definition = TableDefinition {
                 name: name.clone(),
-                comment: None,
-                columns: source.iter().map(|column| (column.clone(), None)).collect(),
+                comment: schema.and_then(|it| it.metadata().get(COMMENT).cloned()),
+                columns: source.iter().cloned().zip((0..).map(comment)).collect(),
                 partition_columns: self.partition.0.iter().map(|(key, _)| key.clone()).collect(),
                 stored_as: *stored_as,
                 location: location.clone(),

@@ -3,14 +3,14 @@
 //! Two folders cannot be published at once. So a checkpoint is first saved with the names of its
 //! files, and with the checkpoint before it. After a kill, those files tell which of the two counts.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use arrow_schema::Schema;
+use arrow_schema::{Field, Schema};
 use async_trait::async_trait;
 use dagferry_files::{Destination, FolderTables, FolderWriter, Operation, join};
-use dagferry_shards::{IsOwn, KeyedTable, Shard, in_table};
+use dagferry_shards::{IsOwn, KeyedTable, Shard, StoredColumn, in_table};
 use dagferry_sql::catalog::Capacity;
 use dagferry_sync_core::{Context, Error, ErrorKind, Result, Source, WriteTask, Writer};
 use jiff::civil::Date;
@@ -155,6 +155,17 @@ impl PartitionedTarget {
     }
 }
 
+fn declared_field(StoredColumn { mut field, declared }: StoredColumn) -> Field {
+    let Some(declared) = declared else { return field };
+    field.metadata_mut().extend(commented(&declared.comment));
+    Capacity::declare(field, &declared.sql_type)
+}
+
+/// Metadata with the key under which Spark keeps a comment.
+fn commented(comment: &Option<String>) -> HashMap<String, String> {
+    comment.iter().map(|text| ("comment".to_owned(), text.clone())).collect()
+}
+
 async fn stage(writer: &mut FolderWriter, job: &Context) -> Result<()> {
     writer.prepare(&Source { tasks: 1, channels: 1, schema: None, origins: Vec::new() }, job).await
 }
@@ -195,12 +206,12 @@ impl Target for PartitionedTarget {
     ) -> Result<Option<Arc<KeyedTable>>> {
         let name = shard.target_name(&self.tables.name())?;
         if !self.known.get(&name).is_some_and(|table| table.is_prepared) {
-            let own = shard.stored_columns(channel).into_iter().map(|it| match it.declared {
-                Some(declared) => Capacity::declare(it.field, &declared.sql_type),
-                None => it.field,
-            });
+            let own = shard.stored_columns(channel).into_iter().map(declared_field);
             let columns = own.chain(stamp::fields().into_iter().filter(|_| self.has_stamps));
-            let columns = Schema::new(columns.collect::<Vec<_>>());
+            let columns = Schema::new_with_metadata(
+                columns.collect::<Vec<_>>(),
+                commented(&shard.definition.comment),
+            );
             self.tables.prepare(&name, &columns, &self.job).await?;
         }
         if !self.known.contains_key(&name) {
