@@ -97,6 +97,16 @@ fn views_and_other_engines_get_their_rows() {
 }
 
 #[test]
+fn an_old_server_replaces_a_partition_that_was_replaced_before() {
+    let database = Database::on(Server::Old, DAYS);
+    for pre_sql in ["TRUNCATE TABLE t", "ALTER TABLE t DROP PARTITION '2024-03-02'"] {
+        database.sql("INSERT INTO t VALUES ('2024-03-01', 'other'), ('2024-03-02', 'gone')");
+        load(&database, "t", json!({"preSql": [pre_sql]}));
+    }
+    assert_eq!(notes(&database, "t"), "new2 new3 new3 new4 new4 other");
+}
+
+#[test]
 fn rows_that_others_add_meanwhile_are_not_discarded() {
     let database = Database::new(DAYS);
     let replace = json!({"preSql": ["ALTER TABLE t DROP PARTITION '2024-03-02'"]});

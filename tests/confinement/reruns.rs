@@ -7,7 +7,7 @@ use crate::web::server::Server;
 
 const FETCH: &str = r#"type=command
 shell=true
-command=mkdir in && echo fetched > in/file && ln -s ${key} link && echo "{\\"at\\": \\"$PWD/in/file\\"}" > $JOB_OUTPUT_PROP_FILE"#;
+command=echo edited > kept && rm doomed && mkdir in && echo fetched > in/file && ln -s ${key} link && echo "{\\"at\\": \\"$PWD/in/file\\"}" > $JOB_OUTPUT_PROP_FILE"#;
 
 #[test]
 fn a_rerun_finds_the_files_of_the_jobs_that_it_keeps() {
@@ -18,7 +18,14 @@ fn a_rerun_finds_the_files_of_the_jobs_that_it_keeps() {
         let job = "type=command\ndependencies=fetch\ncommand=sh use.sh ${at}";
         api.deploy(
             "p",
-            &[("fetch.job", fetch.as_str()), ("use.job", job), ("use.sh", script), (extra, "")],
+            &[
+                ("fetch.job", fetch.as_str()),
+                ("use.job", job),
+                ("use.sh", script),
+                (extra, ""),
+                ("kept", ""),
+                ("doomed", ""),
+            ],
         );
     };
     let rerun = |run: i64, request: Value, status: &str| {
@@ -33,8 +40,11 @@ fn a_rerun_finds_the_files_of_the_jobs_that_it_keeps() {
     let second = rerun(first, json!({}), "FAILED");
     assert!(api.log(second, "use").contains("- fetched"));
 
-    // The new upload's files replace the old one's, and a link stays a link.
-    deploy("cat in/file $1 && test -L link -a -e new.jar -a ! -e old.jar", "new.jar");
+    // The new upload replaces only the files that it has changed, and a link stays a link.
+    deploy(
+        "cat in/file $1 && test -s kept -a ! -e doomed -a -L link -a -e new.jar -a ! -e old.jar",
+        "new.jar",
+    );
     let third = rerun(second, json!({}), "SUCCEEDED");
 
     // With no job kept, `mkdir` meets nothing old.

@@ -75,6 +75,8 @@ fn every_type_goes_in_and_comes_back_exactly_or_its_row_is_dirty() {
         only("digits", 6, &"1".repeat(39)),
         only("scale", 7, "1.001"),
         only("long", 8, "abc"),
+        only("nan", 5, "NaN"),
+        only("infinite", 4, "-Infinity"),
     ];
     let names = ["K", "B", "T", "U", "F", "D", "N", "P", "V", "Y", "DA", "TI", "TS"];
     let types =
@@ -84,7 +86,9 @@ fn every_type_goes_in_and_comes_back_exactly_or_its_row_is_dirty() {
     job.run().exits(0);
     let dirty = [
         "digits value-out-of-range",
+        "infinite value-out-of-range",
         "long phoenix-bad-value",
+        "nan value-out-of-range",
         "scale value-out-of-range",
         "tiny phoenix-bad-value",
         "unsigned phoenix-bad-value",

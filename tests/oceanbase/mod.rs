@@ -2,6 +2,7 @@
 
 mod conformance;
 mod reading;
+mod writing;
 
 use std::env;
 use std::process::Command;

@@ -449,7 +449,7 @@ whole-log = Full log
 more-failures = { $count ->
     [one] One more job has
    *[other] { $count } more jobs have
-} failed; see the timeline.
+} failed. Click a job in the timeline to see why.
 close = Close
 job-figures = The job's figures
 job-details = Full log and details

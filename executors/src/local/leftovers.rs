@@ -12,14 +12,34 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 
 use dagferry_base::message;
+use dagferry_engine::Digest;
 use rustix::fs::{CWD, Dir, Mode, OFlags, openat, readlinkat};
 use rustix::io::Errno;
+use walkdir::WalkDir;
 
 const MAX_DEPTH: usize = 200;
 
 /// Copies the entries of `source` that neither `target` nor `except` has.
 pub(super) fn copy_leftovers(source: &Path, target: &Path, except: &Path) -> io::Result<()> {
     copy(CWD, source.as_os_str(), target, except, 0)
+}
+
+/// Removes the files that two uploads have alike from both. A job may have edited or deleted them.
+pub(super) fn remove_common_files(new: &Path, old: &Path) -> io::Result<()> {
+    for entry in WalkDir::new(new) {
+        let entry = entry?;
+        let twin = old.join(entry.path().strip_prefix(new).map_err(io::Error::other)?);
+        if entry.file_type().is_file() && twin.is_file() && are_alike(entry.path(), &twin)? {
+            fs::remove_file(entry.path()).and_then(|()| fs::remove_file(&twin))?;
+        }
+    }
+    Ok(())
+}
+
+fn are_alike(one: &Path, other: &Path) -> io::Result<bool> {
+    let outline = |path: &Path| path.metadata().map(|it| (it.len(), it.permissions()));
+    let digest = |path| Digest::of_file(path).map_err(io::Error::other);
+    Ok(outline(one)? == outline(other)? && digest(one)? == digest(other)?)
 }
 
 fn copy(

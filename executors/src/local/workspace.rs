@@ -12,7 +12,7 @@ use dagferry_engine::{
 use dagferry_flows::{unpack, unpack_only};
 
 use super::inventory::{Inventory, Owner, Parts, await_next_tick};
-use super::leftovers::copy_leftovers;
+use super::leftovers::{copy_leftovers, remove_common_files};
 use super::reuse::{self, Copies, ProjectCopy};
 use super::run_folder::{self, PRIVATE, PROJECT, RunFolder, remove};
 use crate::keeper::Account;
@@ -172,7 +172,7 @@ impl Workspace {
         Ok(parts)
     }
 
-    /// Copies the newest earlier folder. After a new upload, only what jobs have added to it.
+    /// Copies the newest earlier folder, except for the files that a new upload has changed.
     fn fill_as_continuation(
         &self,
         draft: &Path,
@@ -190,6 +190,7 @@ impl Workspace {
             unpack(upload, &project)?;
             // A file that the new upload no longer has must not come back.
             newest.upload.iter().try_for_each(|old_upload| unpack(old_upload, &old_files))?;
+            remove_common_files(&project, &old_files).at(&project)?;
         }
         let source = newest.folder.project();
         copy_leftovers(&source, &project, &old_files).at(&source)?;

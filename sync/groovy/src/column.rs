@@ -60,8 +60,10 @@ impl Field {
     pub(crate) fn output(&self) -> Outcome<Output> {
         Ok(match self {
             Self::Input(index) => Output::Input(*index),
-            Self::Made(Class::DoubleColumn, Value::Text(text)) => Output::Number(text.to_string()),
-            Self::Made(_, Value::Text(text)) => Output::Text(text.decode()?),
+            Self::Made(Class::DoubleColumn, Value::Text(text, _)) => {
+                Output::Number(text.to_string())
+            }
+            Self::Made(_, Value::Text(text, _)) => Output::Text(text.decode()?),
             Self::Made(_, Value::Number(Number::Long(number))) => Output::Long(*number),
             Self::Made(_, Value::Number(number)) => Output::Number(number.to_string()),
             Self::Made(_, Value::Boolean(value)) => Output::Boolean(*value),

@@ -115,7 +115,7 @@ impl<'a> Machine<'a> {
                     return Err(Stop::Limit("depth"));
                 }
             }
-            Value::Text(_) | Value::Bytes(_) => {
+            Value::Text(..) | Value::Bytes(_) => {
                 self.check_length(length)?;
                 self.spend(length / UNITS_PER_OPERATION)?;
             }
@@ -289,7 +289,7 @@ impl<'a> Machine<'a> {
             Kind::Null => return Ok(Value::Null),
             Kind::Boolean(value) => return Ok(Value::Boolean(*value)),
             Kind::Number(number) => return Ok(Value::Number(number.clone())),
-            Kind::Text(text) => return Ok(Value::Text(text.clone())),
+            Kind::Text(text) => return Ok(text.clone().into()),
             Kind::Closure(index) => return Ok(Value::Closure(*index)),
             Kind::Local(slot) => return Ok(self.locals[*slot].clone()),
             Kind::List(items) => self.evaluate_all(items).map(Value::list),

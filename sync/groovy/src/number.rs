@@ -1,5 +1,6 @@
 //! Java's number classes, with Groovy's arithmetic.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::fmt;
 use std::sync::LazyLock;
@@ -134,15 +135,22 @@ impl Number {
             // Rust would also read `inf` and `nan`.
             Some(digits).filter(|it| is_word || !it.contains(['n', 'N']))
         };
+        // Java reads full-width digits too, but not in a float.
+        let narrow = |it| match it {
+            '０'..='９' => char::from(b'0' + (it as u32 - '０' as u32) as u8),
+            other => other,
+        };
+        let digits: Cow<'_, str> =
+            if text.is_ascii() { text.into() } else { text.chars().map(narrow).collect() };
         let number = match class {
-            Class::Byte => text.parse().ok().map(Self::Byte),
-            Class::Integer => text.parse().ok().map(Self::Int),
-            Class::Long => text.parse().ok().map(Self::Long),
+            Class::Byte => digits.parse().ok().map(Self::Byte),
+            Class::Integer => digits.parse().ok().map(Self::Int),
+            Class::Long => digits.parse().ok().map(Self::Long),
             Class::BigInteger if text.contains(['.', 'e', 'E']) => None,
-            Class::BigInteger => parse_decimal(text).map(|it| Self::Big(whole_part(&it))),
+            Class::BigInteger => parse_decimal(&digits).map(|it| Self::Big(whole_part(&it))),
             Class::Float => float().and_then(|it| it.parse().ok()).map(Self::Float),
             Class::Double => float().and_then(|it| it.parse().ok()).map(Self::Double),
-            _ => parse_decimal(text).map(Self::Decimal),
+            _ => parse_decimal(&digits).map(Self::Decimal),
         };
         number.ok_or_else(|| not_a_number(text))
     }

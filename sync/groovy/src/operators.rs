@@ -7,16 +7,20 @@ use crate::library::{self, Matcher, Regex};
 use crate::machine::{Machine, Outcome, Stop, throw};
 use crate::number::Number;
 use crate::syntax::{Operator, Unary};
-use crate::value::{Text, Value};
+use crate::value::{Origin, Text, Value};
 
 impl Machine<'_> {
     pub(crate) fn unary(&mut self, operator: Unary, operand: Value) -> Outcome {
         match (operator, &operand) {
             (Unary::Not, _) => Ok((!operand.is_true()?).into()),
+            (Unary::Template, _) => Ok(Value::Text(self.text(&operand)?, Origin::Template)),
+            (Unary::InstanceOf(Class::String), Value::Text(_, Origin::Template)) => {
+                Ok(false.into())
+            }
             (Unary::InstanceOf(class), _) => {
                 Ok((!operand.is_null() && operand.class().is_a(class)).into())
             }
-            (Unary::As(to), Value::Text(text)) if to.class.is_a(Class::Number) => {
+            (Unary::As(to), Value::Text(text, _)) if to.class.is_a(Class::Number) => {
                 Number::parse(&library::trim(text).to_string(), to.class).map(Value::Number)
             }
             (Unary::As(to), Value::Number(number)) if to.class.is_a(Class::Number) => {
@@ -28,7 +32,9 @@ impl Machine<'_> {
             (Unary::As(to) | Unary::Cast(to), _) => self.cast(operand, to),
             (Unary::Negate, Value::Number(number)) => Ok(number.negate().into()),
             (Unary::Negate, _) => self.invoke("negative", vec![operand]),
-            (Unary::Complement, Value::Text(pattern)) => Regex::cached(pattern).map(Value::Pattern),
+            (Unary::Complement, Value::Text(pattern, _)) => {
+                Regex::cached(pattern).map(Value::Pattern)
+            }
             (Unary::Complement, _) => self.operate(Operator::BitXor, &operand, &(-1).into()),
         }
     }
@@ -37,6 +43,7 @@ impl Machine<'_> {
     pub(crate) fn cast(&mut self, value: Value, to: Type) -> Outcome {
         let (from, is_number) = (value.class(), to.class.is_a(Class::Number));
         Ok(match &value {
+            Value::Text(text, _) if to.class == Class::String => text.clone().into(),
             _ if from.is_a(to.class) => value,
             Value::Null if !to.is_primitive => value,
             _ if to.class == Class::Boolean => value.is_true()?.into(),
@@ -70,7 +77,7 @@ impl Machine<'_> {
     /// The value's `toString`.
     pub(crate) fn text(&mut self, value: &Value) -> Outcome<Text> {
         let text = match value {
-            Value::Text(text) => return Ok(text.clone()),
+            Value::Text(text, _) => return Ok(text.clone()),
             Value::Named(class, name)
                 if ![Class::DecimalFormat, Class::TimeZone].contains(class) =>
             {
@@ -135,13 +142,15 @@ impl Machine<'_> {
                     (_, direction) => Value::Range(first, end + direction as i32),
                 });
             }
-            (Add, Value::Text(_) | Value::Null, Value::Text(_))
-            | (Add, Value::Text(_), _)
-            | (Add, Value::Number(_) | Value::Builder(_), Value::Text(_)) => {
-                return Ok([self.text(left)?, self.text(right)?]
-                    .map(|it| it.to_vec())
-                    .concat()
-                    .into());
+            (Add, Value::Text(..) | Value::Null, Value::Text(..))
+            | (Add, Value::Text(..), _)
+            | (Add, Value::Number(_) | Value::Builder(_), Value::Text(..)) => {
+                let origin = match (left, right) {
+                    (Value::Text(_, origin), Value::Text(..)) => *origin,
+                    _ => Origin::String,
+                };
+                let units = [&self.text(left)?[..], &self.text(right)?].concat();
+                return Ok(Value::Text(units.into(), origin));
             }
             _ if let (Some(one), Some(other)) = (as_number(left), as_number(right))
                 && let Some(result) = one.apply(operator, &other)? =>
@@ -195,15 +204,15 @@ impl Machine<'_> {
     /// Whether `subject` matches a `case`, or is `in` the label.
     pub(crate) fn is_case(&mut self, label: &Value, subject: &Value) -> Outcome<bool> {
         match (label, subject) {
-            (Value::Text(_) | Value::Pattern(_), Value::Null) => Ok(false),
-            (Value::Text(text), _) => Ok(*text == self.text(subject)?),
+            (Value::Text(..) | Value::Pattern(_), Value::Null) => Ok(false),
+            (Value::Text(text, _), _) => Ok(*text == self.text(subject)?),
             (Value::Pattern(_), _) => self.matcher(label, subject)?.matches(),
             (Value::Range(first, last), &Value::Number(Number::Int(number))) => {
                 Ok((*first.min(last)..=*first.max(last)).contains(&number))
             }
             (Value::Range(..), _) => Ok(false),
             (Value::Collection(map), _) if map.class.is_a(Class::Map) => {
-                self.operate(Operator::Index, label, subject)?.is_true()
+                self.invoke("get", vec![label.clone(), subject.clone()])?.is_true()
             }
             (Value::Collection(_), _) => {
                 Ok(self.items(label)?.iter().any(|item| item.is_same(subject)))
@@ -217,7 +226,7 @@ impl Machine<'_> {
 fn as_character(value: &Value) -> Option<u16> {
     match value {
         Value::Character(unit) => Some(*unit),
-        Value::Text(text) if text.len() == 1 => Some(text[0]),
+        Value::Text(text, _) if text.len() == 1 => Some(text[0]),
         _ => None,
     }
 }
@@ -236,9 +245,9 @@ fn order(left: &Value, right: &Value) -> Option<Ordering> {
     match (left, right) {
         (Value::Number(one), Value::Number(other)) => Some(one.compare(other)),
         (Value::Null, _) | (_, Value::Null) => Some(right.is_null().cmp(&left.is_null())),
-        (Value::Text(one), Value::Text(other)) => Some(one.cmp(other)),
-        (Value::Text(one), Value::Character(other)) => Some(one[..].cmp(&[*other])),
-        (Value::Character(one), Value::Text(other)) => Some([*one][..].cmp(other)),
+        (Value::Text(one, _), Value::Text(other, _)) => Some(one.cmp(other)),
+        (Value::Text(one, _), Value::Character(other)) => Some(one[..].cmp(&[*other])),
+        (Value::Character(one), Value::Text(other, _)) => Some([*one][..].cmp(other)),
         (Value::Boolean(one), Value::Boolean(other)) => Some(one.cmp(other)),
         (Value::Date(one), Value::Date(other)) => {
             Some(one.get().millis().cmp(&other.get().millis()))

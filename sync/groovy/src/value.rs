@@ -11,7 +11,7 @@ use bigdecimal::num_bigint::BigInt;
 
 use crate::class::Class;
 use crate::column::Column;
-use crate::library::{Date, DateFormat, Digest, Matcher, Regex};
+use crate::library::{Calendar, Date, DateFormat, Digest, Matcher, Regex};
 use crate::machine::{Outcome, Stop, throw};
 use crate::number::Number;
 
@@ -70,14 +70,14 @@ pub(crate) enum Value {
     Boolean(bool),
     Character(u16),
     Number(Number),
-    Text(Text),
+    Text(Text, Origin),
     Builder(Rc<RefCell<Vec<u16>>>),
     Bytes(Rc<[u8]>),
     Collection(Rc<Collection>),
     /// The first and the last integer. It counts down if the last is smaller.
     Range(i32, i32),
     Date(Rc<Cell<Date>>),
-    Calendar(Rc<Cell<Date>>),
+    Calendar(Rc<RefCell<Calendar>>),
     DateFormat(Rc<DateFormat>),
     Pattern(Rc<Regex>),
     Matcher(Rc<Matcher>),
@@ -88,6 +88,13 @@ pub(crate) enum Value {
     Column(Rc<Column>),
     /// An object that its class and a text describe whole: an enum's constant, a charset, a format.
     Named(Class, Text),
+}
+
+/// Groovy's `"a${b}"` acts as a string, except that Java's `equals` tells the two apart.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Origin {
+    String,
+    Template,
 }
 
 /// A list, an array, or a map with its keys and values in turn.
@@ -134,7 +141,7 @@ impl Value {
             Self::Boolean(_) => Class::Boolean,
             Self::Character(_) => Class::Character,
             Self::Number(number) => number.class(),
-            Self::Text(_) => Class::String,
+            Self::Text(..) => Class::String,
             Self::Builder(_) => Class::StringBuilder,
             Self::Bytes(_) => Class::Bytes,
             Self::Collection(collection) => collection.class,
@@ -172,7 +179,7 @@ impl Value {
     /// The units of a text, or the items of a collection.
     pub(crate) fn length(&self) -> Option<usize> {
         match self {
-            Self::Text(text) => Some(text.len()),
+            Self::Text(text, _) => Some(text.len()),
             Self::Builder(units) => Some(units.borrow().len()),
             Self::Bytes(bytes) => Some(bytes.len()),
             Self::Collection(map) if map.class.is_a(Class::Map) => {
@@ -188,7 +195,7 @@ impl Value {
     pub(crate) fn item(&self, at: usize) -> Outcome<Option<Self>> {
         Ok(match self {
             Self::Null => None,
-            Self::Text(text) => text.get(at..=at).map(Self::from),
+            Self::Text(text, _) => text.get(at..=at).map(Self::from),
             Self::Bytes(bytes) => bytes.get(at).map(|&byte| Number::Byte(byte as i8).into()),
             Self::Collection(list) if !list.class.is_a(Class::Map) => {
                 list.items.borrow().get(at).cloned()
@@ -222,7 +229,7 @@ impl Value {
                     && one.compare(other).is_eq()
                     && scale(one) == scale(other)
             }
-            (Self::Text(one), Self::Text(other)) => one == other,
+            (Self::Text(one, origin), Self::Text(other, same)) => one == other && origin == same,
             (Self::Date(one), Self::Date(other)) => one.get().millis() == other.get().millis(),
             (Self::Named(class, one), Self::Named(same, other)) => class == same && one == other,
             (Self::Column(one), Self::Column(other)) => Rc::ptr_eq(one, other),
@@ -245,7 +252,7 @@ into_value! {
     () => |()| Self::Null,
     bool => Self::Boolean,
     Number => Self::Number,
-    Text => Self::Text,
+    Text => |it| Self::Text(it, Origin::String),
     Date => |it| Self::Date(Rc::new(Cell::new(it))),
     i32 => |it| Self::Number(Number::Int(it)),
     // The limits keep every length below 2^31.
@@ -254,10 +261,10 @@ into_value! {
     f64 => |it| Self::Number(Number::Double(it)),
     BigInt => |it| Self::Number(Number::Big(it)),
     BigDecimal => |it| Self::Number(Number::Decimal(it)),
-    &str => |it: &str| Self::Text(it.into()),
-    String => |it: String| Self::Text(it.as_str().into()),
-    &[u16] => |it: &[u16]| Self::Text(it.into()),
-    Vec<u16> => |it: Vec<u16>| Self::Text(it.into()),
+    &str => |it: &str| Text::from(it).into(),
+    String => |it: String| Text::from(it.as_str()).into(),
+    &[u16] => |it: &[u16]| Text::from(it).into(),
+    Vec<u16> => |it: Vec<u16>| Text::from(it).into(),
     Vec<u8> => |it: Vec<u8>| Self::Bytes(it.into()),
     Column => |it| Self::Column(Rc::new(it)),
     std::cmp::Ordering => |it| Self::from(it as i32),

@@ -154,7 +154,11 @@ impl Staging {
             }
             _ => format!("({}) = ({expression})", self.definition.partition_key),
         };
-        let sql = format!("SELECT _partition_id FROM {} WHERE {condition} LIMIT 1", table.sql());
+        // With LIMIT in place of GROUP BY, version 18 can crash once a partition has been replaced.
+        let sql = format!(
+            "SELECT _partition_id FROM {} WHERE {condition} GROUP BY _partition_id",
+            table.sql()
+        );
         Ok(connection.select(&sql).await?.value(0).map(str::to_owned))
     }
 

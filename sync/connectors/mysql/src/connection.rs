@@ -52,7 +52,10 @@ impl MysqlConnection {
             ErrorKind::Fatal => error.remedy(message!("mysql-maybe-another-database")),
             _ => error,
         })?;
-        let is_oceanbase = facts.value(0).is_some_and(|version| version.contains("OceanBase"));
+        let version = facts.value(0).unwrap_or_default();
+        let is_oceanbase = version.contains("OceanBase");
+        // There LOAD DATA commits by itself, so neither it nor what came before could be undone.
+        let commits_loads = is_oceanbase || version.contains("TiDB");
         if is_oceanbase {
             query(&mut conn, &oceanbase::time_limits(oceanbase::DEFAULT_SECONDS), 0).await?;
         }
@@ -63,7 +66,7 @@ impl MysqlConnection {
         }
         let limits = write::Limits {
             packet: facts.value(1).and_then(|bytes| bytes.parse().ok()).unwrap_or(usize::MAX),
-            local_infile: allow_local_infile && facts.value(2) == Some("1"),
+            local_infile: allow_local_infile && !commits_loads && facts.value(2) == Some("1"),
         };
         let identity = format!("{} {}", MYSQL.name, facts.value(3).unwrap_or_default());
         Ok(Self { conn, purpose, limits, zones: ZoneCache::default(), identity, is_oceanbase })

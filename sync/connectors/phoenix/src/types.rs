@@ -171,6 +171,9 @@ impl Column {
             }
             Scalar::Boolean(boolean) => Value { boolean, ..of(rep::BOOLEAN) },
             Scalar::Signed(number) => Value { number, ..of(rep::LONG) },
+            // Phoenix would fail the whole batch, and name no row.
+            Scalar::Float(float) if !float.is_finite() => return None,
+            Scalar::Double(double) if !double.is_finite() => return None,
             Scalar::Float(float) => {
                 Value { number: (float.to_bits() as i32).into(), ..of(rep::FLOAT) }
             }

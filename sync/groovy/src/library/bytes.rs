@@ -119,7 +119,7 @@ impl Digest {
 /// A string gives its UTF-8.
 fn bytes(call: &Call<'_, '_>, at: usize) -> Outcome<Rc<[u8]>> {
     match &call.operands[at] {
-        Value::Text(text) => Ok(text.decode()?.into_bytes().into()),
+        Value::Text(text, _) => Ok(text.decode()?.into_bytes().into()),
         Value::Bytes(_) | Value::Null => operand!(call, at, Bytes),
         _ => Err(call.unsupported()),
     }

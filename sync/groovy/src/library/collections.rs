@@ -41,10 +41,12 @@ pub(super) const METHODS: Table = &[
     ("Sequence.every(Closure) -> Boolean", |c| ok(matching(c, false, 1)?.is_empty())),
     ("Integer.times(Closure) -> Null", times),
 
-    ("Map.get|getAt(Object)", |c| ok(lookup(c)?)),
+    ("Map.getAt(Object)", |c| subscript(c).and_then(|()| ok(lookup(c)?))),
+    ("Map.get(Object)", |c| ok(lookup(c)?)),
     ("Map.getOrDefault(Object, Object)", |c| Ok(lookup(c)?.unwrap_or(c.value(2)))),
     ("Map.containsKey(Object) -> Boolean", |c| ok(lookup(c)?.is_some())),
-    ("Map.put|putAt(Object, Object)", |c| changeable(c).map(|map| put(&mut map.items.borrow_mut(), c.value(1), c.value(2)))),
+    ("Map.put(Object, Object)", put_entry),
+    ("Map.putAt(Object, Object)", |c| subscript(c).and_then(|()| put_entry(c))),
 ];
 
 /// From keys and values in turn.
@@ -82,6 +84,18 @@ fn changeable(call: &Call<'_, '_>) -> Outcome<Rc<Collection>> {
         true => this(call),
         false => Err(call.unsupported()),
     }
+}
+
+/// In brackets, a template is the key that its text is.
+fn subscript(call: &mut Call<'_, '_>) -> Outcome<()> {
+    if let Value::Text(..) = call.operands[1] {
+        call.operands[1] = call.text(1)?.into();
+    }
+    Ok(())
+}
+
+fn put_entry(call: &mut Call<'_, '_>) -> Outcome {
+    changeable(call).map(|map| put(&mut map.items.borrow_mut(), call.value(1), call.value(2)))
 }
 
 fn lookup(call: &Call<'_, '_>) -> Outcome<Option<Value>> {

@@ -63,16 +63,18 @@ fn set_column(call: &mut Call<'_, '_>, index: i32, column: Value) -> Outcome {
 fn new_column(call: &mut Call<'_, '_>) -> Outcome {
     let class = call.method.class;
     let raw = match (class, call.value(0)) {
-        (Class::LongColumn, Value::Text(text)) => integer(whole_part(&decimal(&text.to_string())?)),
+        (Class::LongColumn, Value::Text(text, _)) => {
+            integer(whole_part(&decimal(&text.to_string())?))
+        }
         (Class::LongColumn, Value::Number(Number::Big(big))) => integer(big),
         (Class::LongColumn, Value::Number(number)) => number.long().into(),
         (Class::DoubleColumn, Value::Number(number)) => number.decimal()?.to_plain_string().into(),
-        (Class::DoubleColumn, Value::Text(text))
+        (Class::DoubleColumn, Value::Text(text, _))
             if !SPECIAL_DOUBLES.contains(&&*text.to_string()) =>
         {
             decimal(&text.to_string()).map(|_| text.into())?
         }
-        (Class::BoolColumn, Value::Text(text)) => boolean(&text.to_string())?.into(),
+        (Class::BoolColumn, Value::Text(text, _)) => boolean(&text.to_string())?.into(),
         (Class::DateColumn, Value::Number(millis)) => {
             Date::of_millis(Class::Date, millis.long())?.into()
         }
@@ -146,7 +148,7 @@ fn as_string(call: &mut Call<'_, '_>) -> Outcome {
 fn as_decimal(call: &Call<'_, '_>) -> Outcome<Option<BigDecimal>> {
     match raw(call)? {
         (Class::DateColumn | Class::BytesColumn, _) => Err(not_convertible(call)),
-        (_, Value::Text(text)) => decimal(&text.to_string()).map(Some),
+        (_, Value::Text(text, _)) => decimal(&text.to_string()).map(Some),
         (_, Value::Number(number)) => number.decimal().map(Some),
         (_, Value::Boolean(value)) => Ok(Some(u8::from(value).into())),
         _ => Ok(None),
@@ -165,7 +167,7 @@ fn as_long(call: &mut Call<'_, '_>) -> Outcome {
 }
 
 fn as_double(call: &mut Call<'_, '_>) -> Outcome {
-    if let Value::Text(text) = raw(call)?.1
+    if let Value::Text(text, _) = raw(call)?.1
         && SPECIAL_DOUBLES.contains(&&*text.to_string())
     {
         return ok(Number::parse(&text.to_string(), Class::Double)?);
@@ -178,7 +180,7 @@ fn as_double(call: &mut Call<'_, '_>) -> Outcome {
 
 fn as_boolean(call: &mut Call<'_, '_>) -> Outcome {
     match raw(call)? {
-        (Class::StringColumn, Value::Text(text)) => ok(boolean(&text.to_string())?),
+        (Class::StringColumn, Value::Text(text, _)) => ok(boolean(&text.to_string())?),
         (Class::LongColumn, Value::Number(number)) => ok(!number.is_zero()),
         (Class::StringColumn | Class::LongColumn | Class::BoolColumn, same) => Ok(same),
         _ => Err(not_convertible(call)),
@@ -187,7 +189,7 @@ fn as_boolean(call: &mut Call<'_, '_>) -> Outcome {
 
 fn as_bytes(call: &mut Call<'_, '_>) -> Outcome {
     match raw(call)? {
-        (Class::StringColumn, Value::Text(text)) => ok(text.decode()?.into_bytes()),
+        (Class::StringColumn, Value::Text(text, _)) => ok(text.decode()?.into_bytes()),
         (Class::StringColumn | Class::BytesColumn, same) => Ok(same),
         _ => Err(not_convertible(call)),
     }
@@ -202,11 +204,11 @@ fn as_date(call: &mut Call<'_, '_>) -> Outcome {
         (Class::LongColumn, Value::Number(millis)) => {
             ok(Date::of_millis(Class::Date, millis.long())?)
         }
-        (Class::StringColumn, Value::Text(text)) if call.has(1) => {
+        (Class::StringColumn, Value::Text(text, _)) if call.has(1) => {
             let date = DateFormat::new(&call.text(1)?)?.parse(&text, &formats.zone);
             ok(date.map_err(|_| not_convertible(call))?)
         }
-        (Class::StringColumn, Value::Text(text)) => {
+        (Class::StringColumn, Value::Text(text, _)) => {
             let text = text.to_string().into_bytes();
             let mut patterns = [&formats.datetime, &formats.date, &formats.time]
                 .into_iter()

@@ -1,7 +1,5 @@
-//! `Date` and `Calendar`, in the job's zone.
+//! `Date`, in the job's zone.
 
-use std::cell::Cell;
-use std::rc::Rc;
 use std::time::UNIX_EPOCH;
 
 use dagferry_sync_core::value::calendar::{self, Moment, SECONDS_PER_DAY};
@@ -40,36 +38,13 @@ pub(super) const METHODS: Table = &[
     ("DateFormat.setLenient(Boolean) -> Null", set_lenient),
     ("DateFormat.setTimeZone(TimeZone) -> Null", set_zone),
     ("TimeZone::getTimeZone(zone) -> TimeZone", |c| Ok(Value::Named(Class::TimeZone, c.text(0)?))),
-
-    ("Calendar::getInstance|instance() -> Calendar", |_| Ok(Value::Calendar(Rc::new(Cell::new(now()))))),
-    ("Calendar::YEAR|MONTH|DATE|DAY_OF_MONTH|DAY_OF_YEAR|DAY_OF_WEEK|HOUR_OF_DAY|MINUTE|SECOND|MILLISECOND() -> Integer", |c| ok(CALENDAR_FIELDS.iter().find(|it| c.is(it.0)).map(|it| it.1))),
-    ("Calendar.getTime() -> Date", |c| ok(date(c, 0)?)),
-    ("Calendar.getTimeInMillis() -> Long", |c| ok(date(c, 0)?.millis())),
-    ("Calendar.setTime(Date) -> Null", |c| set_time(c, date(c, 1)?)),
-    ("Calendar.setTimeInMillis(long) -> Null", |c| set_time(c, Date::of_millis(Class::Date, c.number(1)?.long())?)),
-    ("Calendar.get(int) -> Integer", |c| ok(get_field(c)? as i32)),
-    ("Calendar.add(int, int) -> Null", |c| set_time(c, date(c, 0)?.add(field(c)?, c.int(2)?.into(), zone(c))?)),
-    ("Calendar.set(int, int) -> Null", set_field),
 ];
 
-const YEAR: usize = 0;
-const MONTH: usize = 1;
-const DAY: usize = 2;
-const HOUR: usize = 3;
+pub(super) const YEAR: usize = 0;
+pub(super) const MONTH: usize = 1;
+pub(super) const DAY: usize = 2;
+pub(super) const HOUR: usize = 3;
 
-/// Java's name and number for each, and its place in [`Fields`].
-const CALENDAR_FIELDS: [(&str, i32, usize); 10] = [
-    ("YEAR", 1, YEAR),
-    ("MONTH", 2, MONTH),
-    ("DATE", 5, DAY),
-    ("DAY_OF_MONTH", 5, DAY),
-    ("DAY_OF_YEAR", 6, DAY),
-    ("DAY_OF_WEEK", 7, DAY),
-    ("HOUR_OF_DAY", 11, HOUR),
-    ("MINUTE", 12, 4),
-    ("SECOND", 13, 5),
-    ("MILLISECOND", 14, 6),
-];
 /// Of the fields from the hour on.
 const MILLIS: [i64; 4] = [3_600_000, 60_000, 1000, 1];
 const LAST_YEAR: i64 = 200_000;
@@ -140,7 +115,7 @@ impl Date {
         }
     }
 
-    fn add(self, field: usize, amount: i64, zone: &JobZone) -> Outcome<Self> {
+    pub(super) fn add(self, field: usize, amount: i64, zone: &JobZone) -> Outcome<Self> {
         if field >= HOUR {
             let moved = Self::of_millis(self.class, self.millis() + amount * MILLIS[field - HOUR])?;
             return Ok(moved.with_fraction_of(self));
@@ -162,7 +137,7 @@ impl Date {
     }
 
     /// Takes what the other has below a millisecond.
-    fn with_fraction_of(mut self, other: Self) -> Self {
+    pub(super) fn with_fraction_of(mut self, other: Self) -> Self {
         self.instant.nanos += other.instant.nanos % 1_000_000;
         self
     }
@@ -200,24 +175,21 @@ impl Fields {
     }
 }
 
-fn out_of_range() -> Stop {
+pub(super) fn out_of_range() -> Stop {
     throw(Class::IllegalArgumentException, "The date is out of range")
 }
 
-fn now() -> Date {
+pub(super) fn now() -> Date {
     let millis = UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
     Date::at(Moment::from_micros(millis as i64 * 1000))
 }
 
-fn zone<'a>(call: &Call<'_, 'a>) -> &'a JobZone {
+pub(super) fn zone<'a>(call: &Call<'_, 'a>) -> &'a JobZone {
     &call.machine.formats.zone
 }
 
-fn date(call: &Call<'_, '_>, at: usize) -> Outcome<Date> {
-    match &call.operands[at] {
-        Value::Calendar(calendar) => Ok(calendar.get()),
-        _ => operand!(call, at, Date).map(|date| date.get()),
-    }
+pub(super) fn date(call: &Call<'_, '_>, at: usize) -> Outcome<Date> {
+    operand!(call, at, Date).map(|date| date.get())
 }
 
 fn value_of(call: &mut Call<'_, '_>) -> Outcome {
@@ -249,42 +221,4 @@ fn set_millis(call: &mut Call<'_, '_>) -> Outcome {
     let date = operand!(call, 0, Date)?;
     date.set(Date::of_millis(date.get().class, call.number(1)?.long())?);
     ok(())
-}
-
-fn set_time(call: &Call<'_, '_>, date: Date) -> Outcome {
-    operand!(call, 0, Calendar)?.set(Date::at(date.instant));
-    ok(())
-}
-
-fn calendar_field(call: &Call<'_, '_>) -> Outcome<(&'static str, i32, usize)> {
-    let number = call.int(1)?;
-    CALENDAR_FIELDS.into_iter().find(|it| it.1 == number).ok_or_else(|| call.unsupported())
-}
-
-fn field(call: &Call<'_, '_>) -> Outcome<usize> {
-    calendar_field(call).map(|it| it.2)
-}
-
-fn get_field(call: &Call<'_, '_>) -> Outcome<i64> {
-    let wall = zone(call).wall_clock(date(call, 0)?.instant);
-    let (Fields(fields), days) = (Fields::of(wall), i64::from(wall.days()));
-    Ok(match calendar_field(call)? {
-        ("MONTH", ..) => fields[MONTH] - 1,
-        ("DAY_OF_YEAR", ..) => {
-            days + 1
-                - i64::from(calendar::days(fields[YEAR] as i32, 1, 1).ok_or_else(out_of_range)?)
-        }
-        // Sunday is 1, and the first day was a Thursday.
-        ("DAY_OF_WEEK", ..) => (days + 4).rem_euclid(7) + 1,
-        (.., at) => fields[at],
-    })
-}
-
-fn set_field(call: &mut Call<'_, '_>) -> Outcome {
-    let (at, step) = (field(call)?, i64::from(call.int(2)?) - get_field(call)?);
-    let mut date = date(call, 0)?.change(zone(call), |fields| fields.0[at] += step)?;
-    if at + 1 == Fields::EPOCH.0.len() {
-        date = Date::of_millis(Class::Date, date.millis())?;
-    }
-    set_time(call, date)
 }

@@ -1,6 +1,7 @@
 //! The methods that snippets can call, in tables that the parser checks against.
 
 mod bytes;
+mod calendar;
 mod collections;
 mod columns;
 mod date_format;
@@ -18,6 +19,7 @@ use std::sync::LazyLock;
 use bigdecimal::BigDecimal;
 
 pub(crate) use self::bytes::Digest;
+pub(crate) use self::calendar::Calendar;
 pub(crate) use self::collections::map_of;
 pub(crate) use self::date_format::DateFormat;
 pub(crate) use self::dates::Date;
@@ -34,13 +36,14 @@ type Run = fn(&mut Call<'_, '_>) -> Outcome;
 /// `new`. Classes and names may be listed with `|`. The result's class follows `->`; `Null` is `void`.
 type Table = &'static [(&'static str, Run)];
 
-const TABLES: [Table; 9] = [
+const TABLES: [Table; 10] = [
     columns::METHODS,
     strings::METHODS,
     patterns::METHODS,
     numbers::METHODS,
     formats::METHODS,
     dates::METHODS,
+    calendar::METHODS,
     bytes::METHODS,
     collections::METHODS,
     objects::METHODS,
@@ -236,7 +239,7 @@ pub(crate) struct Call<'m, 'a> {
 macro_rules! operand {
     ($call:ident, $at:expr, $variant:ident) => {
         match &$call.operands[$at] {
-            Value::$variant(content) => Ok(content.clone()),
+            Value::$variant(content, ..) => Ok(content.clone()),
             _ => Err($call.null_argument()),
         }
     };

@@ -141,7 +141,7 @@ fn convert(call: &mut Call<'_, '_>) -> Outcome {
 
 fn coerce(call: &mut Call<'_, '_>, class: Class) -> Outcome {
     match &call.operands[0] {
-        Value::Text(text) => ok(Number::parse(&trim(text).to_string(), class)?),
+        Value::Text(text, _) => ok(Number::parse(&trim(text).to_string(), class)?),
         _ => ok(call.number(0)?.to(class)?),
     }
 }

@@ -93,13 +93,32 @@ fn translate(java: &str) -> Option<String> {
             '(' if let Some(flags) = rest.strip_prefix('?') => {
                 let flags =
                     flags.split(|it: char| !it.is_ascii_alphabetic() && it != '-').next()?;
-                let is_known = |flag| flag == 'i' || flag == 's' && dot_is_any && out.is_empty();
+                let is_known = |flag| {
+                    flag == 'i' && !names_other_letters(java)
+                        || flag == 's' && dot_is_any && out.is_empty()
+                };
                 flags.chars().all(is_known).then(|| out.push('('))?;
             }
             other => out.push(other),
         }
     }
     Some(out)
+}
+
+/// Whether it may match a letter that has a case and is not ASCII. Java's `(?i)` leaves those alone.
+fn names_other_letters(pattern: &str) -> bool {
+    let has_case = |it: char| !it.is_ascii() && (it.is_lowercase() || it.is_uppercase());
+    let is_escape = |rest: &str| {
+        let digits = rest
+            .strip_prefix('u')
+            .map(|it| it.get(..4))
+            .or(rest.strip_prefix('x').map(|it| it.get(..2)));
+        let code = |digits: Option<&str>| char::from_u32(u32::from_str_radix(digits?, 16).ok()?);
+        digits.is_some_and(|it| code(it).is_none_or(has_case))
+            || rest.starts_with(['p', 'P'])
+                && ["{Lu}", "{Ll}", "{Lt}"].iter().any(|it| rest[1..].starts_with(it))
+    };
+    pattern.chars().any(has_case) || pattern.split('\\').skip(1).any(is_escape)
 }
 
 fn take_char(rest: &mut &str) -> Option<char> {

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use super::{Call, Table, ok, operand};
 use crate::class::Class;
 use crate::machine::{Outcome, throw};
-use crate::value::{Text, Value};
+use crate::value::{Origin, Text, Value};
 
 #[rustfmt::skip]
 pub(super) const METHODS: Table = &[
@@ -40,7 +40,7 @@ pub(super) const METHODS: Table = &[
     ("String.endsWith(String) -> Boolean", |c| ok(c.text(0)?.ends_with(&c.text(1)?))),
     ("String.equalsIgnoreCase(String) -> Boolean", |c| ok(!c.operands[1].is_null() && folded(&c.text(0)?) == folded(&c.text(1)?))),
     ("String.compareTo(String) -> Integer", |c| ok(difference(&c.text(0)?, &c.text(1)?))),
-    ("String.hashCode() -> Integer", |c| ok(c.text(0)?.iter().fold(0i32, |hash, &it| hash.wrapping_mul(31).wrapping_add(it.into())))),
+    ("String.hashCode() -> Integer", hash_code),
     ("CharSequence.indexOf|lastIndexOf(String) -> Integer", index_of),
     ("CharSequence.indexOf|lastIndexOf(String, int) -> Integer", index_of),
     ("String.indexOf|lastIndexOf(Character) -> Integer", index_of),
@@ -49,8 +49,9 @@ pub(super) const METHODS: Table = &[
     ("String.replace(Character, Character) -> String", |c| c.text(2).and_then(|with| replace(c, &with, usize::MAX))),
     ("String.padLeft|padRight(Number) -> String", pad),
     ("String.padLeft|padRight(Number, String) -> String", pad),
-    ("String.tokenize() -> List", |c| Ok(tokens(&c.text(0)?, &" \t\n\r\x0c".into()))),
-    ("String.tokenize(String) -> List", |c| Ok(tokens(&c.text(0)?, &c.text(1)?))),
+    ("String.tokenize() -> List", |c| Ok(Value::list(tokens(&c.text(0)?, &BLANKS.into())))),
+    ("String.split() -> Array", |c| Ok(Value::array(tokens(&c.text(0)?, &BLANKS.into())))),
+    ("String.tokenize(String) -> List", |c| Ok(Value::list(tokens(&c.text(0)?, &c.text(1)?)))),
     ("String.toCharArray|getChars() -> Array", |c| Ok(Value::array(c.text(0)?.iter().copied().map(Value::Character)))),
     ("String.toBoolean() -> Boolean", |c| ok(["true", "y", "1"].contains(&&*trim(&c.text(0)?).to_string().to_lowercase()))),
 
@@ -217,8 +218,17 @@ fn pad(call: &mut Call<'_, '_>) -> Outcome {
     ok(if call.is("padLeft") { [&padding[..], &text] } else { [&text[..], &padding] }.concat())
 }
 
-fn tokens(text: &Text, separators: &Text) -> Value {
-    Value::list(text.split(|unit| separators.contains(unit)).filter(|it| !it.is_empty()))
+const BLANKS: &str = " \t\n\r\x0c";
+
+fn hash_code(call: &mut Call<'_, '_>) -> Outcome {
+    let hash =
+        call.text(0)?.iter().fold(0_i32, |hash, &it| hash.wrapping_mul(31).wrapping_add(it.into()));
+    let is_template = matches!(call.operands[0], Value::Text(_, Origin::Template));
+    ok(if is_template { hash.wrapping_add(37) } else { hash })
+}
+
+fn tokens<'a>(text: &'a Text, separators: &'a Text) -> impl Iterator<Item = &'a [u16]> {
+    text.split(|unit| separators.contains(unit)).filter(|it| !it.is_empty())
 }
 
 fn splice(call: &mut Call<'_, '_>, range: Range<i32>, with: Value) -> Outcome {

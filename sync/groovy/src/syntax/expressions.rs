@@ -111,6 +111,8 @@ impl Parser {
             (Unary::Negate, self.nested(signed)?, Class::Object)
         } else if self.eat("!") {
             (Unary::Not, self.nested(Self::unary)?, Class::Boolean)
+        } else if self.eat("$") {
+            (Unary::Template, self.nested(Self::unary)?, Class::String)
         } else if self.eat("~") {
             let operand = self.nested(Self::unary)?;
             self.check_literal(Parameter::Regex, &operand)?;

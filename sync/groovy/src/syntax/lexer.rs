@@ -112,7 +112,7 @@ impl<'a> Lexer<'a> {
                 '\\' if !is_slashy || self.rest.starts_with('u') => units.extend(self.escape()?),
                 '$' if !is_plain && opens_value => {
                     if !std::mem::replace(&mut is_template, true) {
-                        self.push(Token::Symbol("("));
+                        ["(", "$", "("].into_iter().for_each(|it| self.push(Token::Symbol(it)));
                     }
                     self.push(Token::Text(std::mem::take(&mut units).into()));
                     self.embedded_value(depth)?;
@@ -125,7 +125,7 @@ impl<'a> Lexer<'a> {
         }
         self.push(Token::Text(units.into()));
         if is_template {
-            self.push(Token::Symbol(")"));
+            [")", ")"].into_iter().for_each(|it| self.push(Token::Symbol(it)));
         }
         Ok(())
     }

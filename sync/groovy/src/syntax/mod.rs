@@ -117,6 +117,8 @@ pub(crate) enum Unary {
     Negate,
     /// `~`, which makes a pattern of a string.
     Complement,
+    /// Marks the joined parts of `"a${b}"`.
+    Template,
     Cast(Type),
     As(Type),
     InstanceOf(Class),
