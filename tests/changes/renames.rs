@@ -50,6 +50,35 @@ fn a_renamed_table_takes_its_target_and_its_position_along() {
 }
 
 #[test]
+fn a_table_that_gives_way_may_be_followed_under_its_new_name() {
+    for aside in ["t0", "t9"] {
+        let source = Database::with(
+            Kind::PostgreSql,
+            &(create("t1", 1)
+                + &create("t2", 2)
+                + "ALTER TABLE t1 REPLICA IDENTITY FULL; ALTER TABLE t2 REPLICA IDENTITY FULL"),
+        );
+        let target = Database::new(Kind::PostgreSql);
+        let list = Job::new(
+            all_tables(&source, as_changes(&source)),
+            target.writer("@table_log", json!({})),
+        );
+        let jobs = [mirror(&source, &target, by_log(&source)), list];
+        jobs.iter().for_each(|job| _ = job.sync());
+        source.sql(&format!(
+            "INSERT INTO t1 VALUES (3, 0); ALTER TABLE t1 RENAME TO {aside}; ALTER TABLE t2 RENAME TO t1"
+        ));
+        for id in [4, 5] {
+            source.sql(&format!("INSERT INTO t1 VALUES ({id}, 1)"));
+            jobs.iter().for_each(|job| _ = job.sync());
+            ["t1", aside].into_iter().for_each(|table| assert_mirrored(&source, &target, table));
+        }
+        assert_eq!(target.sql("SELECT id FROM t1_log WHERE _op = 'insert' ORDER BY _pos"), "3\n5");
+        jobs.iter().for_each(|job| _ = job.checkpoint("reset", &[]).exits(0));
+    }
+}
+
+#[test]
 fn a_renamed_shard_keeps_its_rows_and_its_list_of_changes() {
     let source = Database::with(Kind::MariaDb, &(create("t1", 1) + &create("t2", 2)));
     let target = Database::with(Kind::Sqlite, "CREATE TABLE t (id INT PRIMARY KEY, v INT)");

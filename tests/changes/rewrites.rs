@@ -65,6 +65,36 @@ fn a_key_that_changes_only_its_spelling_leaves_no_old_row() {
 }
 
 #[test]
+fn a_key_that_gets_other_padding_or_becomes_a_number_leaves_no_old_row() {
+    let by_wal = [
+        ("CHAR(3)", "ALTER id TYPE CHAR(6)"),
+        ("VARCHAR(5)", "ALTER id TYPE CHAR(6)"),
+        ("TEXT", "ALTER id TYPE INT USING id::int"),
+    ];
+    let by_binlog = [("VARCHAR(5)", "MODIFY id INT NOT NULL")];
+    for (kind, target, cases) in [
+        (Kind::PostgreSql, Kind::PostgreSql, &by_wal[..]),
+        (Kind::MariaDb, Kind::PostgreSql, &by_binlog),
+        (Kind::MariaDb, Kind::MySql, &by_binlog),
+    ] {
+        let (mut create, mut alter) = (String::new(), String::new());
+        for (at, (key, clause)) in cases.iter().enumerate() {
+            create += &format!(
+                "CREATE TABLE t{at} (id {key} PRIMARY KEY, v INT); INSERT INTO t{at} VALUES ('007', 1), ('8', 2);"
+            );
+            alter += &format!("UPDATE t{at} SET v = 3 WHERE v = 1; ALTER TABLE t{at} {clause};");
+        }
+        let (source, target) = (Database::with(kind, &create), Database::new(target));
+        let job = mirror(&source, &target, by_log(&source));
+        job.sync();
+        source.sql(&alter);
+        job.sync();
+        (0..cases.len()).for_each(|at| assert_mirrored(&source, &target, &format!("t{at}")));
+        job.checkpoint("reset", &[]).exits(0);
+    }
+}
+
+#[test]
 fn values_that_an_alter_replaces_arrive_by_cursor() {
     let cases = [
         ("INT", ["NULL", "5"], "MODIFY v INT NOT NULL"),

@@ -2,7 +2,9 @@
 //!
 //! A copy follows, which brings back any row that was wrongly taken for gone.
 
+use arrow_array::cast::AsArray;
 use arrow_array::{BooleanArray, RecordBatch};
+use arrow_schema::DataType;
 use arrow_select::filter::filter_record_batch;
 use async_trait::async_trait;
 use dagferry_base::message;
@@ -69,7 +71,9 @@ fn same_key(shard: &Shard, column: usize, source: &Database) -> String {
     let is_text = field.data_type().is_string() && !value::is_number(field);
     match source.upsert_target().ok().filter(|_| is_text) {
         Some(sql) => {
-            format!("{own} = {given} AND {} = {}", sql.exact_text(&own), sql.exact_text(&given))
+            // A plain cast would drop the padding of a CHAR.
+            let exact = |value: &str| sql.exact_text(&format!("CONCAT({value})"));
+            format!("{own} = {given} AND {} = {}", exact(&own), exact(&given))
         }
         None => format!("{own} = {given}"),
     }
@@ -88,9 +92,16 @@ impl Sink for Sweeper<'_> {
         let keys = columns
             .map(|(&at, field)| value::cast(batch.column(at), field.data_type(), formats).array);
         let keys = retyped(&schema, batch.num_rows(), keys.collect())?;
-        let exist =
+        let mut exist =
             condition::evaluate(&keys, [&self.shard.from, ALIAS], &self.exists, self.source)
                 .await?;
+        // The number 7 is written to a text column as `7`, so an old `007` there is another row.
+        for (&at, key) in self.key.iter().zip(keys.columns()) {
+            let Some(stored) = batch.column(at).as_string_opt::<i32>() else { continue };
+            let written = value::cast(key, &DataType::Utf8, self.channel.context().formats()).array;
+            let pairs = stored.iter().zip(written.as_string::<i32>());
+            exist.iter_mut().zip(pairs).for_each(|(exists, (old, new))| *exists &= old == new);
+        }
         let gone = filter_record_batch(
             &batch,
             &exist.iter().map(|it| Some(!it)).collect::<BooleanArray>(),

@@ -50,6 +50,9 @@ pub(super) fn fit(
             fits.then(|| DataType::Decimal128((whole + scale) as u8, scale as i8))
         }
         (None, Capacity::Text { .. }) if !matches!(has, Capacity::Bytes(_)) => Some(DataType::Utf8),
+        _ if matches!(has, Capacity::Text { .. }) && !matches!(own, Capacity::Bytes(_)) => {
+            Some(DataType::Utf8)
+        }
         _ => None,
     };
     let catalog = database.catalog()?;

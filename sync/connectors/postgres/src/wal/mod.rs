@@ -332,7 +332,7 @@ impl ChangeLog for Wal {
         };
         self.end = end.offset;
         if let Some((reader, table)) = self.reader.as_mut().zip(altered) {
-            reader.altered = Some((table, end.offset));
+            reader.altered.get_or_insert((table, end.offset));
         }
         Ok(end)
     }
@@ -351,9 +351,7 @@ impl ChangeLog for Wal {
         // From a position that the slot has passed, the server would start later without a word.
         self.slot.refresh(&mut self.session).await?;
         self.slot.check(from)?;
-        let reader = self.reader.insert(ChangeReader::new(stream, from, &positions, &self.tables));
-        let is_replaced = |&at: &usize| self.tables[at].replaced.is_some() && reader.follows(at);
-        reader.altered = (0..self.tables.len()).find(is_replaced).map(|table| (table, self.end));
+        self.reader = Some(ChangeReader::new(stream, (from, self.end), &positions, &self.tables));
         Ok(())
     }
 

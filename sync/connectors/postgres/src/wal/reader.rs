@@ -55,26 +55,34 @@ enum Step<'a> {
 impl ChangeReader {
     pub(super) fn new(
         stream: Stream,
-        from: u64,
+        (from, end): (u64, u64),
         starts: &[Option<LogPosition>],
         tables: &[Table],
     ) -> Self {
-        let relation = |(table, start): (usize, &Option<LogPosition>)| {
-            let start = start.as_ref()?.offset;
-            let relation = Relation { table, start, logged: Vec::new(), layout: None };
-            Some((tables[table].logged_shape().oid, relation))
+        let followed =
+            starts.iter().enumerate().filter_map(|(table, it)| Some((table, it.as_ref()?.offset)));
+        let (replaced, others): (Vec<_>, Vec<_>) =
+            followed.partition(|&(table, _)| tables[table].replaced.is_some());
+        let oid = |table: usize| tables[table].logged_shape().oid;
+        // A table that was replaced may be followed under its new name. Its changes go there from that one's start on.
+        let last_change = |&(table, _): &(usize, u64)| {
+            let heirs = others.iter().filter(|&&(other, _)| oid(other) == oid(table));
+            (table, heirs.map(|&(_, start)| start).fold(end, u64::min))
+        };
+        let relation = |&(table, start): &(usize, u64)| {
+            (oid(table), Relation { table, start, logged: Vec::new(), layout: None })
         };
         Self {
             stream,
             chunk: Bytes::new(),
             done: 0,
-            relations: starts.iter().enumerate().filter_map(relation).collect(),
+            relations: others.iter().chain(&replaced).map(relation).collect(),
             transaction: None,
             has_begun: false,
             truncated: Vec::new(),
             fetched: HashMap::new(),
             reached: super::position(from),
-            altered: None,
+            altered: replaced.iter().map(last_change).min_by_key(|&(_, position)| position),
         }
     }
 
