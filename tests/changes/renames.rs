@@ -74,6 +74,11 @@ fn a_table_that_gives_way_may_be_followed_under_its_new_name() {
             ["t1", aside].into_iter().for_each(|table| assert_mirrored(&source, &target, table));
         }
         assert_eq!(target.sql("SELECT id FROM t1_log WHERE _op = 'insert' ORDER BY _pos"), "3\n5");
+
+        // The slot has passed the position that the first name still has.
+        source.sql(&format!("ALTER TABLE t1 RENAME TO t2; ALTER TABLE {aside} RENAME TO t1"));
+        jobs.iter().for_each(|job| _ = job.sync());
+        ["t1", "t2"].into_iter().for_each(|table| assert_mirrored(&source, &target, table));
         jobs.iter().for_each(|job| _ = job.checkpoint("reset", &[]).exits(0));
     }
 }

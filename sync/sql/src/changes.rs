@@ -66,6 +66,12 @@ pub trait ChangeLog: Send {
     /// Fails unless the table's changes can be read from a restored position.
     fn check_resumable(&self, table: usize, saved: &ResumeState) -> Result<()>;
 
+    /// Comes before a page of a copy is committed. A log that does not show renames must fail here
+    /// if another table has taken the name, since the page may then have that one's rows.
+    async fn confirm_page(&mut self, _table: usize) -> Result<()> {
+        Ok(())
+    }
+
     /// Whether this is the table that was followed under another name when `saved` was saved. If
     /// so, it can go on from there.
     async fn was_renamed(&mut self, _table: usize, _saved: &ResumeState) -> Result<bool> {

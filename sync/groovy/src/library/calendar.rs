@@ -18,8 +18,11 @@ pub(super) const METHODS: Table = &[
     ("Calendar.setTime(Date) -> Null", |c| set_time(c, date(c, 1)?)),
     ("Calendar.setTimeInMillis(long) -> Null", |c| set_time(c, Date::of_millis(Class::Date, c.number(1)?.long())?)),
     ("Calendar.get(int) -> Integer", |c| ok(get_field(c)? as i32)),
-    ("Calendar.add(int, int) -> Null", |c| set_time(c, time(c)?.add(field(c)?.2, c.int(2)?.into(), zone(c))?)),
+    ("Calendar.add(int, int) -> Null", add),
     ("Calendar.set(int, int) -> Null", set_field),
+    ("Calendar.set(int, int, int) -> Null", set_fields),
+    ("Calendar.set(int, int, int, int, int) -> Null", set_fields),
+    ("Calendar.set(int, int, int, int, int, int) -> Null", set_fields),
 ];
 
 /// Java's name and number for each, and its place in [`Fields`].
@@ -40,16 +43,16 @@ const CALENDAR_FIELDS: [(&str, i32, usize); 10] = [
 /// the 31st survives a change to February, if the day is set afterwards.
 pub(crate) struct Calendar {
     date: Date,
-    pending: Option<(Fields, DayRule)>,
+    pending: Option<(Fields, DayOf)>,
 }
 
-/// Which of the pending fields give the day.
-#[derive(Clone, Copy, PartialEq)]
-enum DayRule {
-    Unchanged,
-    OfMonth,
-    OfYear,
-    OfWeek,
+/// Of the fields that give the day, the one that was set last.
+#[derive(Clone, Copy)]
+enum DayOf {
+    Month,
+    Year(i64),
+    /// In the same week of the month as before. Weeks begin on Sunday.
+    Week(i64),
 }
 
 impl Calendar {
@@ -61,7 +64,16 @@ impl Calendar {
 fn time(call: &Call<'_, '_>) -> Outcome<Date> {
     let calendar = operand!(call, 0, Calendar)?;
     let Calendar { date, pending } = &mut *calendar.borrow_mut();
-    if let Some((fields, _)) = pending.take() {
+    if let Some((mut fields, day)) = pending.take() {
+        match day {
+            DayOf::Month => {}
+            DayOf::Year(day) => (fields.0[MONTH], fields.0[DAY]) = (1, day),
+            DayOf::Week(day) => {
+                let before = Fields::of(zone(call).wall_clock(date.instant));
+                let weeks = (before.0[DAY] - first_sunday(&before)?) / 7;
+                fields.0[DAY] = first_sunday(&fields)? + 7 * weeks + (day - 1).rem_euclid(7);
+            }
+        }
         *date = Date::of_wall_clock(Class::Date, fields.wall_clock()?, zone(call))?
             .with_fraction_of(*date);
     }
@@ -83,6 +95,19 @@ fn day_of_week(days: i32) -> i64 {
     (i64::from(days) + 4).rem_euclid(7) + 1
 }
 
+/// The day of the month on which its first week begins: 1 or less.
+fn first_sunday(Fields(fields): &Fields) -> Outcome<i64> {
+    Ok(2 - day_of_week(Fields([fields[YEAR], fields[MONTH], 1, 0, 0, 0, 0]).wall_clock()?.days()))
+}
+
+fn add(call: &mut Call<'_, '_>) -> Outcome {
+    match (field(call)?.2, call.int(2)?) {
+        // Java then leaves pending fields as they are.
+        (_, 0) => ok(()),
+        (at, amount) => set_time(call, time(call)?.add(at, amount.into(), zone(call))?),
+    }
+}
+
 fn get_field(call: &Call<'_, '_>) -> Outcome<i64> {
     let wall = zone(call).wall_clock(time(call)?.instant);
     let Fields(fields) = Fields::of(wall);
@@ -97,26 +122,28 @@ fn get_field(call: &Call<'_, '_>) -> Outcome<i64> {
 }
 
 fn set_field(call: &mut Call<'_, '_>) -> Outcome {
-    use DayRule::*;
-    let (calendar, value) = (operand!(call, 0, Calendar)?, i64::from(call.int(2)?));
+    let (name, _, at) = field(call)?;
+    set(call, name, at, call.int(2)?.into())
+}
+
+/// The year, the month, the day and so on.
+fn set_fields(call: &mut Call<'_, '_>) -> Outcome {
+    (1..call.operands.len())
+        .try_fold(Value::Null, |_, place| set(call, "", place - 1, call.int(place)?.into()))
+}
+
+fn set(call: &Call<'_, '_>, name: &str, at: usize, value: i64) -> Outcome {
+    let calendar = operand!(call, 0, Calendar)?;
     let Calendar { date, pending } = &mut *calendar.borrow_mut();
-    let wall = zone(call).wall_clock(date.instant);
-    let (Fields(fields), rule) = pending.get_or_insert_with(|| (Fields::of(wall), Unchanged));
-    match (field(call)?, *rule) {
-        (("MILLISECOND", _, at), _) => (fields[at], date.instant.nanos) = (value, 0),
-        ((.., at @ HOUR..), _) | ((.., at @ YEAR), OfYear) => fields[at] = value,
-        (("DAY_OF_YEAR", ..), Unchanged | OfMonth | OfYear) => {
-            (fields[MONTH], fields[DAY], *rule) = (1, value, OfYear);
-        }
-        (("DAY_OF_WEEK", ..), Unchanged | OfWeek) if (1..=7).contains(&value) => {
-            let sunday = Fields::of(wall).0[DAY] - day_of_week(wall.days()) + 1;
-            (fields[DAY], *rule) = (sunday + value - 1, OfWeek);
-        }
-        ((name @ ("YEAR" | "MONTH" | "DATE" | "DAY_OF_MONTH"), _, at), Unchanged | OfMonth) => {
-            (fields[at], *rule) = (value + i64::from(name == "MONTH"), OfMonth);
-        }
-        // Java would then go by the week of the month, or leave a field out.
-        _ => return Err(call.unsupported()),
+    let present = || (Fields::of(zone(call).wall_clock(date.instant)), DayOf::Month);
+    let (Fields(fields), day) = pending.get_or_insert_with(present);
+    match (name, at) {
+        ("DAY_OF_YEAR", _) => *day = DayOf::Year(value),
+        ("DAY_OF_WEEK", _) => *day = DayOf::Week(value),
+        ("MILLISECOND", _) => (fields[at], date.instant.nanos) = (value, 0),
+        (_, DAY) => (fields[DAY], *day) = (value, DayOf::Month),
+        (_, MONTH) => fields[MONTH] = value + 1,
+        _ => fields[at] = value,
     }
     ok(())
 }

@@ -1,5 +1,6 @@
 //! Java's regular expressions, translated for `fancy_regex`.
 
+use std::borrow::Cow;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
 use std::ops::Range;
@@ -44,7 +45,17 @@ impl Regex {
     }
 
     pub(super) fn is_found_in(&self, text: &str) -> Outcome<bool> {
-        self.anywhere.is_match(text).map_err(too_slow)
+        self.anywhere.is_match(&self.searchable(text)).map_err(too_slow)
+    }
+
+    /// Unicode takes the Kelvin sign for a `k`, and the long s for an `s`, but Java does not. Their
+    /// neighbours are letters of the same length and case.
+    fn searchable<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let may_ignore_case = || self.source.contains("(?i") || self.source.contains("(?si");
+        match !text.is_ascii() && may_ignore_case() {
+            true => text.replace('\u{212a}', "\u{212b}").replace('\u{17f}', "\u{180}").into(),
+            false => text.into(),
+        }
     }
 
     fn whole(&self) -> Outcome<&fancy_regex::Regex> {
@@ -161,6 +172,8 @@ fn escape(rest: &mut &str, out: &mut String) -> Option<()> {
 pub(crate) struct Matcher {
     regex: Rc<Regex>,
     pub(super) subject: String,
+    /// See [`Regex::searchable`].
+    searched: Option<String>,
     /// The byte ranges of the last match's groups. Empty if there is none.
     groups: RefCell<Vec<Option<Range<usize>>>>,
     next: Cell<usize>,
@@ -168,17 +181,15 @@ pub(crate) struct Matcher {
 
 impl Matcher {
     pub(crate) fn new(regex: Rc<Regex>, subject: &Text) -> Outcome<Self> {
-        Ok(Self {
-            regex,
-            subject: subject.decode()?,
-            groups: RefCell::default(),
-            next: Cell::new(0),
-        })
+        let subject = subject.decode()?;
+        let searched =
+            Some(regex.searchable(&subject)).filter(|it| *it != subject).map(Cow::into_owned);
+        Ok(Self { regex, subject, searched, groups: RefCell::default(), next: Cell::new(0) })
     }
 
     fn search(&self, regex: &fancy_regex::Regex, from: usize) -> Outcome<bool> {
-        let found =
-            (from <= self.subject.len()).then(|| regex.captures_from_pos(&self.subject, from));
+        let subject = self.searched.as_ref().unwrap_or(&self.subject);
+        let found = (from <= subject.len()).then(|| regex.captures_from_pos(subject, from));
         let found = found.transpose().map_err(too_slow)?.flatten();
         let groups = found.iter().flat_map(|it| it.iter()).map(|it| it.map(|it| it.range()));
         self.groups.replace(groups.collect());

@@ -34,6 +34,12 @@ impl Parser {
         if !matches!(target.kind, Kind::Local(_) | Kind::Binary(Operator::Index, _)) {
             return Err(self.unsupported("object.property = ..."));
         }
+        if operator.is_none() {
+            self.check_storable(
+                &value,
+                if let Kind::Local(slot) = target.kind { Some(slot) } else { None },
+            )?;
+        }
         let (target, value) = (Box::new(target), Box::new(value));
         self.node(Kind::Assign { target, operator, value }, Class::Object)
     }

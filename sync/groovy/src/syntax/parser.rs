@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use dagferry_base::{Message, message};
 
 use super::lexer::{self, Lexeme, Token};
-use super::{Closure, Expression, Kind, Program, Slot, Statement};
+use super::{Closure, Expression, Kind, Operator, Program, Slot, Statement, Unary};
 use crate::class::{Class, Type};
 use crate::{at_line, unsupported};
 
@@ -228,6 +228,33 @@ impl Parser {
             pairs.any(|it| is_name(&it[0]) && assigns(&it[1]) || steps(&it[0]) && is_name(&it[1]));
         if !changes && self.slots[slot] == Type::ANY && class != Class::Null {
             self.inferred.insert(slot, class);
+        }
+    }
+
+    /// Groovy prints a template's values only when it is used. So one that is kept would show
+    /// later changes to an object in it.
+    pub(super) fn check_storable(&self, value: &Expression, slot: Option<Slot>) -> Parsed<()> {
+        fn holds_object(part: &Expression, is_inside: bool) -> bool {
+            match &part.kind {
+                Kind::Unary(Unary::Template, parts) => holds_object(parts, true),
+                Kind::Binary(Operator::Add, pair) if is_inside => {
+                    pair.iter().any(|it| holds_object(it, true))
+                }
+                Kind::Binary(Operator::Add, pair) => holds_object(&pair[0], false),
+                Kind::Local(_) => {
+                    is_inside
+                        && [Class::StringBuilder, Class::Sequence, Class::Date]
+                            .iter()
+                            .any(|&it| part.class.is_a(it))
+                }
+                _ => false,
+            }
+        }
+        match holds_object(value, false)
+            && slot.is_none_or(|it| self.slots[it].class != Class::String)
+        {
+            true => Err(self.unsupported("def text = \"${object}\"")),
+            false => Ok(()),
         }
     }
 

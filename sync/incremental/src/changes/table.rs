@@ -259,6 +259,7 @@ impl Table {
             channel.copy(&page.sql, source).await?;
             state.copied = page.end;
         }
+        log.confirm_page(self.index).await?;
         checkpoint.set_state(state)?;
         channel.commit(slice::from_mut(checkpoint)).await
     }

@@ -92,6 +92,7 @@ impl ChangeSource for WalSource {
             money_scale: fact(4).parse().unwrap_or_default(),
             slot,
             is_slot_in_use: false,
+            newest: 0,
             tables: Vec::new(),
             decoders: Vec::new(),
             reader: None,
@@ -110,6 +111,8 @@ struct Wal {
     slot: Slot,
     /// A table's position is in this slot, so no other can be adopted.
     is_slot_in_use: bool,
+    /// Of the saved positions.
+    newest: u64,
     tables: Vec<Table>,
     decoders: Vec<TableDecoder>,
     reader: Option<ChangeReader>,
@@ -280,6 +283,7 @@ impl ChangeLog for Wal {
             self.slot = Slot::find(saved.slot, &mut self.session).await?;
             self.note_publication().await?;
         }
+        self.newest = self.newest.max(lsn);
         Ok(position(lsn))
     }
 
@@ -288,9 +292,18 @@ impl ChangeLog for Wal {
         if slot != self.slot.name {
             return Err(Error::fatal(message!("wal-other-slot", slot, current = self.slot.name)));
         }
-        // The slot moves on while a table is gone. The one that takes its name is copied anyway.
+        // The slot moves on with the other tables while one is gone. What then has its name is copied.
         let is_replaced = earlier.oid != self.tables[table].description.shape.oid;
-        self.slot.check(if is_replaced { u64::MAX } else { lsn })
+        self.slot.check(if is_replaced { u64::MAX } else { lsn.max(self.newest) })
+    }
+
+    async fn confirm_page(&mut self, table: usize) -> Result<()> {
+        let Description { name, shape, .. } = &self.tables[table].description;
+        let sql = format!("SELECT to_regclass({})::oid", POSTGRES.literal(name));
+        match self.session.query(&sql).await?.integer(0) == Some(shape.oid.into()) {
+            true => Ok(()),
+            false => Err(Error::transient(message!("wal-replaced-meanwhile"))),
+        }
     }
 
     async fn was_renamed(&mut self, table: usize, saved: &ResumeState) -> Result<bool> {
@@ -310,8 +323,10 @@ impl ChangeLog for Wal {
     ) -> Result<History> {
         let ((saved, lsn), table) = (Saved::read(saved)?, &mut self.tables[table]);
         table.backlog = saved.backlog.unwrap_or_else(|| Backlog::since(&saved.table));
-        let history = table.description.trace(&saved.table, &mut table.backlog);
-        let has_last_changes = history.is_broken && !is_altered && self.slot.check(lsn).is_ok();
+        let mut history = table.description.trace(&saved.table, &mut table.backlog);
+        let is_in_slot = self.slot.check(lsn).is_ok();
+        history.is_broken |= !is_in_slot;
+        let has_last_changes = history.is_broken && !is_altered && is_in_slot;
         table.replaced = has_last_changes.then_some(saved.table);
         Ok(table.replaced.as_ref().map_or(history, |it| table.description.continue_by_name(it)))
     }
