@@ -5,8 +5,10 @@ use serde_json::json;
 use super::lists::as_changes;
 use super::rewrites::by_cursor;
 use super::{all_tables, assert_mirrored, by_log, catalog, mirror};
+use crate::databases::relay::{Fault, Moment, Relay};
 use crate::databases::{Database, Kind};
 use crate::incremental::fixture::{Job, rows};
+use crate::support::eventually;
 
 fn create(table: &str, id: u8) -> String {
     format!(
@@ -81,6 +83,26 @@ fn a_table_that_gives_way_may_be_followed_under_its_new_name() {
         ["t1", "t2"].into_iter().for_each(|table| assert_mirrored(&source, &target, table));
         jobs.iter().for_each(|job| _ = job.checkpoint("reset", &[]).exits(0));
     }
+}
+
+#[test]
+fn a_copy_takes_no_rows_of_a_table_that_has_the_name_only_meanwhile() {
+    let source = Database::with(Kind::PostgreSql, &(create("t1", 1) + &create("other", 2)));
+    let target = Database::new(Kind::PostgreSql);
+    let relay = Relay::to(&source, Moment::Before("TO STDOUT"), Fault::Pause);
+    let job = mirror(&source, &target, by_log(&source));
+    job.set("reader", "connection", json!([{"jdbcUrl": [relay.url], "tablePattern": "t%"}]));
+    let swap =
+        "ALTER TABLE t1 RENAME TO x; ALTER TABLE other RENAME TO t1; ALTER TABLE x RENAME TO other";
+    let running = job.start();
+    eventually("the copy to begin", || relay.is_sprung().then_some(()));
+    source.sql(swap);
+    relay.resume();
+    running.wait().reports("wal-replaced-meanwhile");
+    source.sql(swap);
+    job.sync();
+    assert_mirrored(&source, &target, "t1");
+    job.checkpoint("reset", &[]).exits(0);
 }
 
 #[test]
