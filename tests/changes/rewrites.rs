@@ -7,7 +7,7 @@ use super::{assert_mirrored, by_log, catalog, mirror};
 use crate::databases::{Database, Kind};
 
 pub(super) fn by_cursor() -> Value {
-    json!({"cursor": "id", "margin": 0, "lookback": 0, "openTransactions": false})
+    json!({"cursor": "id", "margin": 0, "lookback": 0, "openTransactions": false, "compensate": false})
 }
 
 /// A case is a column `v`, its values in the rows 0 and 2, and the clauses of some ALTERs.

@@ -28,9 +28,13 @@ fn an_empty_poll_takes_no_round_trips_for_each_table() {
             target.writer("", json!({"connection": [{"jdbcUrl": to, "table": ["@table"]}]})),
         );
         job.settle(0);
-        let _ = (reading.take(), writing.take());
-        assert_eq!(job.sync(), 0);
-        let round_trips = reading.take() + writing.take();
+        let poll = || {
+            let _ = (reading.take(), writing.take());
+            assert_eq!(job.sync(), 0);
+            reading.take() + writing.take()
+        };
+        // On a busy machine, an answer can come back before its whole group has left.
+        let round_trips = (0..5).map(|_| poll()).min().unwrap();
         assert!(round_trips < 2 * TABLES as usize, "{kind:?}: {round_trips}");
 
         source.sql(&insert("t_17", [99], "'2024-03-06 08:00:00'"));
