@@ -23,6 +23,7 @@ fn check_refuses_what_we_do_not_run_and_names_its_line() {
         ("record.getColumn(0).length()", "groovy-unsupported"),
         ("def d = record.getColumn(0).asDate(); def s = \"at $d\"", "groovy-unsupported"),
         ("[a: 1].toString()", "groovy-unsupported"),
+        ("def b = [1], l = []; l.add(true ? \"$b\" : 'x')", "groovy-unsupported"),
         ("def b = new StringBuilder(); def g = \"$b\"; b.append(1)", "groovy-unsupported"),
         ("'Éa'.replaceAll(/(?i)é/, '*')", "groovy-unsupported"),
         ("new StringColumn(1)", "groovy-unsupported"),

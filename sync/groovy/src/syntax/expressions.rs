@@ -34,12 +34,6 @@ impl Parser {
         if !matches!(target.kind, Kind::Local(_) | Kind::Binary(Operator::Index, _)) {
             return Err(self.unsupported("object.property = ..."));
         }
-        if operator.is_none() {
-            self.check_storable(
-                &value,
-                if let Kind::Local(slot) = target.kind { Some(slot) } else { None },
-            )?;
-        }
         let (target, value) = (Box::new(target), Box::new(value));
         self.node(Kind::Assign { target, operator, value }, Class::Object)
     }
@@ -118,7 +112,9 @@ impl Parser {
         } else if self.eat("!") {
             (Unary::Not, self.nested(Self::unary)?, Class::Boolean)
         } else if self.eat("$") {
-            (Unary::Template, self.nested(Self::unary)?, Class::String)
+            let parts = self.nested(Self::unary)?;
+            self.check_template(&parts)?;
+            (Unary::Template, parts, Class::String)
         } else if self.eat("~") {
             let operand = self.nested(Self::unary)?;
             self.check_literal(Parameter::Regex, &operand)?;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use dagferry_base::{Message, message};
 
 use super::lexer::{self, Lexeme, Token};
-use super::{Closure, Expression, Kind, Operator, Program, Slot, Statement, Unary};
+use super::{Closure, Expression, Kind, Operator, Program, Slot, Statement};
 use crate::class::{Class, Type};
 use crate::{at_line, unsupported};
 
@@ -231,30 +231,20 @@ impl Parser {
         }
     }
 
-    /// Groovy prints a template's values only when it is used. So one that is kept would show
-    /// later changes to an object in it.
-    pub(super) fn check_storable(&self, value: &Expression, slot: Option<Slot>) -> Parsed<()> {
-        fn holds_object(part: &Expression, is_inside: bool) -> bool {
-            match &part.kind {
-                Kind::Unary(Unary::Template, parts) => holds_object(parts, true),
-                Kind::Binary(Operator::Add, pair) if is_inside => {
-                    pair.iter().any(|it| holds_object(it, true))
-                }
-                Kind::Binary(Operator::Add, pair) => holds_object(&pair[0], false),
-                Kind::Local(_) => {
-                    is_inside
-                        && [Class::StringBuilder, Class::Sequence, Class::Date]
-                            .iter()
-                            .any(|&it| part.class.is_a(it))
-                }
-                _ => false,
+    /// Groovy prints a template's values only when it is used, so it would show later changes to
+    /// an object in it.
+    pub(super) fn check_template(&self, parts: &Expression) -> Parsed<()> {
+        let can_change = [Class::StringBuilder, Class::Sequence, Class::Date]
+            .iter()
+            .any(|&it| parts.class.is_a(it));
+        match &parts.kind {
+            Kind::Binary(Operator::Add, pair) => {
+                pair.iter().try_for_each(|it| self.check_template(it))
             }
-        }
-        match holds_object(value, false)
-            && slot.is_none_or(|it| self.slots[it].class != Class::String)
-        {
-            true => Err(self.unsupported("def text = \"${object}\"")),
-            false => Ok(()),
+            Kind::Local(_) if can_change => {
+                Err(self.unsupported(&format!("\"${{{}}}\"", parts.class.name())))
+            }
+            _ => Ok(()),
         }
     }
 
