@@ -41,7 +41,8 @@ impl PageValues {
             return values.for_each(|it| put_plain(it.bytes, self.has_lengths, &mut self.plain));
         };
         values.for_each(|value| self.keys.push(self.dictionary.key_of(value)));
-        if self.dictionary.bytes().len() > limit {
+        // The index counts too. Otherwise a wide table's dictionaries would fill each row group.
+        if self.dictionary.bytes().len() > limit || self.dictionary.held_bytes() > 5 * limit {
             self.give_up_dictionary();
         }
     }

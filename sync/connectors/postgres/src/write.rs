@@ -28,7 +28,7 @@ use super::{POSTGRES, checks, time_zone};
 /// The server starts on a message only when all of it has come.
 const MESSAGE_BYTES: usize = 64 << 10;
 /// For all channels together. The server is idle between one COPY and the next.
-const GATHERED_BYTES: usize = 8 << 20;
+const GATHERED_BYTES: usize = 4 << 20;
 
 const INFINITIES: &[&str] = &["infinity", "-infinity"];
 
