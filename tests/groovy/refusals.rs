@@ -107,3 +107,9 @@ fn a_secret_stays_text_and_a_misspelt_variable_is_an_error() {
     let code = "record.addColumn(new StringColumn('${bizdat}')); record";
     run(&sandbox, &["string"], code).exits(1).reports("jobfile-undefined-variable");
 }
+
+#[test]
+fn a_change_to_an_object_that_a_template_has_printed_fails_the_job() {
+    let code = "def b; b = new StringBuilder('a'); def g = \"$b\"; b.append('z'); return record";
+    run(&sandbox("a\n"), &["string"], code).exits(1).reports("groovy-unsupported");
+}

@@ -11,7 +11,7 @@ use crate::column::{Field, InputColumn};
 use crate::library::{self, Call, Method};
 use crate::output::Output;
 use crate::syntax::{Block, Catch, Expression, Kind, Operator, Program, RECORD, Slot, Statement};
-use crate::value::{Exception, Value};
+use crate::value::{Exception, Text, Value};
 
 /// Making a text costs an operation for this many units.
 const UNITS_PER_OPERATION: usize = 256;
@@ -48,6 +48,8 @@ pub(crate) struct Machine<'a> {
     pub(crate) formats: &'a Formats,
     pub(crate) record: Vec<Field>,
     pub(crate) line: u32,
+    /// The objects that templates have printed, each with its text at that time.
+    pub(crate) embedded: Vec<(Value, Text)>,
     locals: Vec<Value>,
     /// The closures that are running. Each variable has one place, so none can run twice at once.
     calls: Vec<usize>,
@@ -73,6 +75,7 @@ impl<'a> Machine<'a> {
             formats,
             record,
             line: 1,
+            embedded: Vec::new(),
             locals,
             calls: Vec::new(),
             operations: 0,
@@ -80,7 +83,14 @@ impl<'a> Machine<'a> {
     }
 
     pub(crate) fn run(&mut self) -> Outcome<Option<Vec<Output>>> {
-        match self.body(&self.program.body)? {
+        let result = self.body(&self.program.body)?;
+        // Groovy prints them only when the template is used, and may have seen the change.
+        for (object, text) in std::mem::take(&mut self.embedded) {
+            if self.text(&object)? != text {
+                return Err(Stop::Unsupported(format!("\"${{{}}}\"", object.class().name())));
+            }
+        }
+        match result {
             Value::Null => Ok(None),
             Value::Record => {
                 self.record.iter().map(Field::output).collect::<Outcome<_>>().map(Some)

@@ -13,6 +13,12 @@ impl Machine<'_> {
     pub(crate) fn unary(&mut self, operator: Unary, operand: Value) -> Outcome {
         match (operator, &operand) {
             (Unary::Not, _) => Ok((!operand.is_true()?).into()),
+            (Unary::Embedded, Value::Builder(_) | Value::Collection(_) | Value::Date(_)) => {
+                let text = self.text(&operand)?;
+                self.embedded.push((operand, text.clone()));
+                Ok(text.into())
+            }
+            (Unary::Embedded, _) => Ok(operand),
             (Unary::Template, _) => Ok(Value::Text(self.text(&operand)?, Origin::Template)),
             (Unary::InstanceOf(Class::String), Value::Text(_, Origin::Template)) => {
                 Ok(false.into())

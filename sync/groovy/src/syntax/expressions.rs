@@ -112,9 +112,11 @@ impl Parser {
         } else if self.eat("!") {
             (Unary::Not, self.nested(Self::unary)?, Class::Boolean)
         } else if self.eat("$") {
-            let parts = self.nested(Self::unary)?;
-            self.check_template(&parts)?;
-            (Unary::Template, parts, Class::String)
+            (Unary::Template, self.nested(Self::unary)?, Class::String)
+        } else if self.eat("${") {
+            let value = self.nested(Self::unary)?;
+            self.check_embedded(&value)?;
+            (Unary::Embedded, value, Class::Object)
         } else if self.eat("~") {
             let operand = self.nested(Self::unary)?;
             self.check_literal(Parameter::Regex, &operand)?;

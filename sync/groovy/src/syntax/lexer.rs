@@ -132,8 +132,7 @@ impl<'a> Lexer<'a> {
 
     /// `${code}` or `$name.property`, after the `$`.
     fn embedded_value(&mut self, depth: usize) -> Result<(), Message> {
-        self.push(Token::Symbol("+"));
-        self.push(Token::Symbol("("));
+        ["+", "${", "("].into_iter().for_each(|it| self.push(Token::Symbol(it)));
         if depth == MAX_NESTING {
             return Err(at_line(message!("groovy-too-deep"), self.line));
         } else if self.eat("{") {

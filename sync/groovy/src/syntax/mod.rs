@@ -119,6 +119,8 @@ pub(crate) enum Unary {
     Complement,
     /// Marks the joined parts of `"a${b}"`.
     Template,
+    /// Marks a value in it.
+    Embedded,
     Cast(Type),
     As(Type),
     InstanceOf(Class),

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use dagferry_base::{Message, message};
 
 use super::lexer::{self, Lexeme, Token};
-use super::{Closure, Expression, Kind, Operator, Program, Slot, Statement};
+use super::{Closure, Expression, Kind, Program, Slot, Statement};
 use crate::class::{Class, Type};
 use crate::{at_line, unsupported};
 
@@ -233,18 +233,15 @@ impl Parser {
 
     /// Groovy prints a template's values only when it is used, so it would show later changes to
     /// an object in it.
-    pub(super) fn check_template(&self, parts: &Expression) -> Parsed<()> {
+    pub(super) fn check_embedded(&self, value: &Expression) -> Parsed<()> {
         let can_change = [Class::StringBuilder, Class::Sequence, Class::Date]
             .iter()
-            .any(|&it| parts.class.is_a(it));
-        match &parts.kind {
-            Kind::Binary(Operator::Add, pair) => {
-                pair.iter().try_for_each(|it| self.check_template(it))
-            }
+            .any(|&it| value.class.is_a(it));
+        match value.kind {
             Kind::Local(_) if can_change => {
-                Err(self.unsupported(&format!("\"${{{}}}\"", parts.class.name())))
+                Err(self.unsupported(&format!("\"${{{}}}\"", value.class.name())))
             }
-            _ => Ok(()),
+            _ => self.check_printable(value),
         }
     }
 
