@@ -79,6 +79,38 @@ same(glob.glob("orc-none/*"), orc.read_table)
 }
 
 #[test]
+fn orc_of_both_versions_is_read_with_its_outliers_old_times_and_nested_values() {
+    let sandbox = Sandbox::new();
+    let extras = r#"
+import json
+table = table.set_column(1, "rising", [[pick(-99, 99) if n % 97 else pick(2**62) for n in rows]])
+table = table.set_column(10, "at", pa.array([pick(-10**15, 10**15) for n in rows], pa.timestamp("us")))
+inner = lambda n: {"tags": [(str(k), [None, k][:pick(3)]) for k in range(n % 3)], "flag": n % 2 == 0}
+nested = [None if n % 5 == 0 else [None if pick(4) == 0 else inner(n) for _ in range(n % 4)] for n in rows]
+kind = pa.list_(pa.struct({"tags": pa.map_(pa.string(), pa.list_(pa.int8())), "flag": pa.bool_()}))
+"#;
+    let write = r#"
+os.mkdir("in.orc")
+both = table.append_column("nested", pa.array(nested, kind))
+orc.write_table(both[:20_000], "in.orc/1", file_version="0.11", dictionary_key_size_threshold=0.5)
+orc.write_table(both[20_000:], "in.orc/2", compression="zstd", compression_strategy="compression",
+                dictionary_key_size_threshold=0.5)
+"#;
+    pyarrow(&sandbox, &format!("{extras}{write}"));
+    let reader = hdfs_reader(json!({"path": sandbox.path("in.orc"), "fileType": "orc"}));
+    let listed = columns(&format!("{COLUMNS}, nested string"));
+    let keys = json!({"path": sandbox.path("out"), "fileType": "parquet", "column": listed});
+    run(&sandbox, 1, reader, hdfs_writer(keys));
+    let check = r#"
+same(glob.glob("out/*"), lambda file: parquet.read_table(file).drop("nested"))
+texts = parquet.read_table("out").sort_by("id")["nested"].to_pylist()
+wanted = [row and [it and it | {"tags": dict(it["tags"])} for it in row] for row in nested]
+assert [text and json.loads(text) for text in texts] == wanted
+"#;
+    pyarrow(&sandbox, &format!("{extras}{check}"));
+}
+
+#[test]
 fn parquet_is_exact_and_has_true_statistics() {
     let sandbox = Sandbox::new();
     pyarrow(&sandbox, "parquet.write_table(table, 'in.parquet', row_group_size=4000)");

@@ -281,13 +281,3 @@ fn nested_columns_of_spark_s_files_arrive_as_json() {
         printed.exits(0).says("7\t[1,null]\t{\"k\":\"v\\\"\"}\t{\"x\":1.50}\n");
     }
 }
-
-#[test]
-fn pyarrow_s_negative_nanoseconds_are_refused_rather_than_misread() {
-    let (hadoop, (source, _)) = (Hadoop::with(Engine::Spark), source());
-    write(&hadoop, &source, "ours", json!({"fileType": "orc"}));
-    hadoop.sandbox.write("ours.orc", hadoop.only_file("ours"));
-    pyarrow(&hadoop, &["rewrite", "ours.orc", "theirs.orc"]);
-    let reader = hdfs_reader(json!({"path": hadoop.sandbox.path("theirs.orc"), "fileType": "orc"}));
-    hadoop.sync(reader, printer()).exits(1).reports("columnar-negative-nanoseconds");
-}

@@ -11,6 +11,8 @@ mod head;
 mod hive_type;
 mod input;
 #[cfg(feature = "orc-parquet")]
+mod memory;
+#[cfg(feature = "orc-parquet")]
 mod nested;
 #[cfg(feature = "orc-parquet")]
 mod orc;
@@ -39,6 +41,7 @@ pub use output::{Storage, StoredAs, TableFormat, max_file_bytes};
 use {
     arrow_array::RecordBatch,
     dagferry_sync_core::value::{Calendar, seasonal_offsets},
+    memory::{group_buffer, group_bytes, recycle},
     random_access::RandomAccess,
     widen::widen,
 };
@@ -82,10 +85,6 @@ pub fn absolute_path(path: &Param) -> Option<String> {
         None => Err(message!("columnar-path-not-absolute")),
     })
 }
-
-/// How much encoded data a writer holds before it writes a stripe or a row group.
-#[cfg(feature = "orc-parquet")]
-const GROUP_BYTES: usize = 16 << 20;
 
 /// Every stripe or row group of a file.
 #[cfg(feature = "orc-parquet")]

@@ -1,4 +1,5 @@
 use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
@@ -29,16 +30,28 @@ impl RandomAccess {
 
     /// Exactly `length` bytes. A damaged footer cannot make us allocate more than the file holds.
     pub(crate) fn read_at(&self, offset: u64, length: usize) -> io::Result<Bytes> {
-        if offset.saturating_add(length as u64) > self.size {
-            let error = || invalid_data(message!("columnar-file-truncated"));
-            *lock(&self.failure) = Some(error());
-            return Err(error());
-        }
-        let mut file = lock(&self.file);
+        self.require(offset, length)?;
         let mut bytes = vec![0; length];
-        let read = file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_exact(&mut bytes));
-        read.map_err(|error| lock(&self.failure).insert(error).kind())?;
-        Ok(bytes.into())
+        self.fill(offset, &mut bytes).map(|()| bytes.into())
+    }
+
+    pub(crate) fn section(&self, range: Range<u64>) -> Section {
+        Section { file: self.clone(), range }
+    }
+
+    fn require(&self, offset: u64, length: usize) -> io::Result<()> {
+        if offset.saturating_add(length as u64) <= self.size {
+            return Ok(());
+        }
+        let error = || invalid_data(message!("columnar-file-truncated"));
+        *lock(&self.failure) = Some(error());
+        Err(error())
+    }
+
+    fn fill(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        let mut file = lock(&self.file);
+        let read = file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_exact(buffer));
+        Ok(read.map_err(|error| lock(&self.failure).insert(error).kind())?)
     }
 
     /// Runs a step of a library that reads this file. The libraries panic on some damage, and
@@ -47,5 +60,24 @@ impl RandomAccess {
         catch_quietly(step)
             .unwrap_or_else(|| Err(invalid_data(message!("columnar-file-damaged"))))
             .map_err(|error| lock(&self.failure).take().unwrap_or(error))
+    }
+}
+
+/// Some bytes of a file, to be read in order.
+pub(crate) struct Section {
+    file: RandomAccess,
+    range: Range<u64>,
+}
+
+impl Read for Section {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let Range { start, end } = self.range;
+        let length = end.saturating_sub(start).min(buffer.len() as u64) as usize;
+        if length > 0 {
+            self.file.require(start, length)?;
+            self.file.fill(start, &mut buffer[..length])?;
+        }
+        self.range.start += length as u64;
+        Ok(length)
     }
 }

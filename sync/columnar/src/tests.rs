@@ -1,4 +1,4 @@
-//! Our writers against the libraries' readers. pyarrow, Hive and Spark judge them in `tests/`.
+//! Our writers against our readers. pyarrow, Hive and Spark judge them in `tests/`.
 
 use std::sync::Arc;
 
@@ -20,6 +20,8 @@ use crate::parquet::{ParquetWriter, WriterZone};
 use crate::{orc, parquet as parquet_files};
 
 const AS_IT_IS: TimestampDialect = TimestampDialect { calendar: Calendar::Gregorian, zone: None };
+/// So small that a sample fills several stripes or row groups.
+const GROUP_BYTES: usize = 128 << 10;
 const IN_UTC: WriterZone = WriterZone::Given(jiff::tz::TimeZone::UTC);
 
 /// Runs, repeats, extremes and NULLs of every type.
@@ -99,7 +101,8 @@ fn all_rows(batches: Batches, like: &RecordBatch) -> RecordBatch {
 fn orc_keeps_every_value_under_every_codec() {
     let (columns, batch) = sample(4000);
     for codec in [OrcCodec::None, OrcCodec::Zlib, OrcCodec::Snappy, OrcCodec::Lz4, OrcCodec::Zstd] {
-        let mut writer = OrcWriter::new(Vec::new(), &columns, codec, Calendar::Gregorian).unwrap();
+        let mut writer =
+            OrcWriter::new(Vec::new(), &columns, codec, Calendar::Gregorian, GROUP_BYTES).unwrap();
         slices(&batch).for_each(|slice| writer.write(&slice).unwrap());
         let file = opened(writer.finish().unwrap());
         assert!(all_rows(orc::read(file, None, ALL_GROUPS).unwrap(), &batch) == batch, "{codec:?}");
@@ -110,7 +113,8 @@ fn orc_keeps_every_value_under_every_codec() {
 fn parquet_keeps_every_value() {
     let (columns, batch) = sample(4000);
     let mut writer =
-        ParquetWriter::new(Vec::new(), &columns, Compression::SNAPPY, &AS_IT_IS).unwrap();
+        ParquetWriter::new(Vec::new(), &columns, Compression::SNAPPY, &AS_IT_IS, GROUP_BYTES)
+            .unwrap();
     slices(&batch).for_each(|slice| writer.write(&slice).unwrap());
     let file = opened(writer.finish().unwrap());
     assert!(
@@ -126,11 +130,22 @@ fn writers_hold_one_group_and_readers_one_megabyte() {
         RecordBatch::try_from_iter_with_nullable([("blob", blob, true)]).unwrap()
     };
     let (mut orc_file, mut parquet_file) = (Vec::new(), Vec::new());
-    let mut orc =
-        OrcWriter::new(&mut orc_file, &columns, OrcCodec::None, Calendar::Gregorian).unwrap();
-    let mut parquet =
-        ParquetWriter::new(&mut parquet_file, &columns, Compression::UNCOMPRESSED, &AS_IT_IS)
-            .unwrap();
+    let mut orc = OrcWriter::new(
+        &mut orc_file,
+        &columns,
+        OrcCodec::None,
+        Calendar::Gregorian,
+        group_bytes(1, 1),
+    )
+    .unwrap();
+    let mut parquet = ParquetWriter::new(
+        &mut parquet_file,
+        &columns,
+        Compression::UNCOMPRESSED,
+        &AS_IT_IS,
+        group_bytes(1, 1),
+    )
+    .unwrap();
     for byte in 0..40 {
         orc.write(&row(byte)).unwrap();
         parquet.write(&row(byte)).unwrap();
@@ -200,9 +215,11 @@ impl io::Seek for Remote {
 fn a_connection_that_is_lost_at_any_read_is_not_taken_for_damage() {
     let (columns, batch) = sample(3);
     let mut orc =
-        OrcWriter::new(Vec::new(), &columns, OrcCodec::None, Calendar::Gregorian).unwrap();
+        OrcWriter::new(Vec::new(), &columns, OrcCodec::None, Calendar::Gregorian, GROUP_BYTES)
+            .unwrap();
     let mut parquet =
-        ParquetWriter::new(Vec::new(), &columns, Compression::SNAPPY, &AS_IT_IS).unwrap();
+        ParquetWriter::new(Vec::new(), &columns, Compression::SNAPPY, &AS_IT_IS, GROUP_BYTES)
+            .unwrap();
     orc.write(&batch).and(parquet.write(&batch)).unwrap();
     type Read = fn(RandomAccess) -> io::Result<Batches>;
     let formats: [(_, Read); 2] = [

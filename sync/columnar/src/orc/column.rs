@@ -11,10 +11,9 @@ use orc_rust::proto::{self, column_encoding};
 
 use super::run_length::{put_bytes, put_signed, put_unsigned, zigzag};
 use super::statistics::to_proto;
-use super::stream::{Chunks, Layout, OrcCodec, Stream};
+use super::stream::{Chunks, Layout, Stream};
 use super::texts::{Texts, put_sorted};
 use crate::HiveType;
-use crate::dictionary::Dictionary;
 use crate::head::values_of;
 use crate::statistics::Statistics;
 use crate::varint::put_varint;
@@ -35,29 +34,33 @@ pub(super) struct StripeColumn {
     data: Stream,
     /// Lengths, scales or nanoseconds.
     extra: Stream,
+    dictionary: Stream,
     texts: Texts,
+    /// Its share of the stripe, which a dictionary may take before it has shown that it pays.
+    share_bytes: usize,
     /// Of the open row group, and of those before it.
     statistics: Statistics,
     groups: Vec<Statistics>,
     index_bytes: usize,
 }
 
-pub(super) struct EncodedColumn {
+/// What a stripe says of a column, apart from its streams.
+pub(super) struct ColumnSummary {
     pub(super) encoding: proto::ColumnEncoding,
     pub(super) index: proto::RowIndex,
-    pub(super) streams: Vec<(Kind, Chunks)>,
     pub(super) statistics: Statistics,
 }
 
 impl StripeColumn {
-    pub(super) fn new(kind: HiveType) -> Self {
-        let is_text = matches!(kind, HiveType::String | HiveType::Varchar(_) | HiveType::Char(_));
+    pub(super) fn new(kind: HiveType, share_bytes: usize) -> Self {
         Self {
             kind,
+            share_bytes,
             present: Stream::default(),
             data: Stream::default(),
             extra: Stream::default(),
-            texts: if is_text { Texts::trial() } else { Texts::Direct },
+            dictionary: Stream::default(),
+            texts: if is_text(kind) { Texts::trial() } else { Texts::Direct },
             statistics: Statistics::default(),
             groups: Vec::new(),
             index_bytes: 0,
@@ -69,7 +72,7 @@ impl StripeColumn {
         streams.iter().sum::<usize>() + self.texts.held_bytes() + self.index_bytes
     }
 
-    pub(super) fn push(&mut self, array: &dyn Array, codec: OrcCodec) -> io::Result<()> {
+    pub(super) fn push(&mut self, array: &dyn Array, chunks: &mut Chunks) -> io::Result<()> {
         match array.nulls() {
             Some(nulls) => self.present.bits.append_buffer(nulls.inner()),
             None => self.present.bits.append_n(array.len(), true),
@@ -81,8 +84,9 @@ impl StripeColumn {
         } else {
             self.push_values(array);
         }
-        self.data.pack_full_chunks(codec)?;
-        self.extra.pack_full_chunks(codec)
+        self.texts.limit_trial(self.share_bytes, &mut self.data.raw, &mut self.extra.raw);
+        self.data.pack_full_chunks(chunks)?;
+        self.extra.pack_full_chunks(chunks)
     }
 
     fn push_values(&mut self, array: &dyn Array) {
@@ -127,13 +131,13 @@ impl StripeColumn {
         }
     }
 
-    pub(super) fn end_row_group(&mut self, codec: OrcCodec) -> io::Result<()> {
+    pub(super) fn end_row_group(&mut self, chunks: &mut Chunks) -> io::Result<()> {
         self.texts.decide(&mut self.data.raw, &mut self.extra.raw);
         self.index_bytes += self.statistics.held_bytes();
         self.groups.push(mem::take(&mut self.statistics));
         [&mut self.present, &mut self.data, &mut self.extra]
             .into_iter()
-            .try_for_each(|stream| stream.end_row_group(codec))
+            .try_for_each(|stream| stream.end_row_group(chunks))
     }
 
     /// The layout of `data`, and what `extra` is if the row index points into it.
@@ -151,31 +155,24 @@ impl StripeColumn {
         }
     }
 
-    /// Makes `data` of the keys of all row groups. Gives the streams of the dictionary itself.
-    fn put_keys(
-        &mut self,
-        dictionary: &Dictionary,
-        mut keys: &[u32],
-        codec: OrcCodec,
-    ) -> io::Result<Vec<(Kind, Chunks)>> {
-        let (mut values, mut lengths) = (Vec::new(), Vec::new());
-        let places = put_sorted(dictionary, &mut values, &mut lengths);
+    /// Makes the streams of a column that has a dictionary. Gives the size of that.
+    fn put_keys(&mut self, chunks: &mut Chunks) -> io::Result<Option<u32>> {
+        let Texts::Keys(dictionary, keys) = &self.texts else { return Ok(None) };
+        let places = put_sorted(dictionary, &mut self.dictionary.raw, &mut self.extra.raw);
         self.data = Stream::default();
+        let mut keys = keys.as_slice();
         for group in &self.groups {
             let own;
             (own, keys) = keys.split_at(group.values as usize);
             let own: Vec<_> = own.iter().map(|&key| places[key as usize]).collect();
             put_unsigned(&own, &mut self.data.raw);
-            self.data.end_row_group(codec)?;
+            self.data.end_row_group(chunks)?;
         }
-        Ok(vec![
-            (Kind::Length, vec![codec.packed(&lengths)?]),
-            (Kind::DictionaryData, vec![codec.packed(&values)?]),
-        ])
+        Ok(Some(dictionary.len() as u32))
     }
 
-    /// The last row group must have been ended.
-    pub(super) fn finish(mut self, codec: OrcCodec) -> io::Result<EncodedColumn> {
+    /// The last row group must have been ended. The [`Self::streams`] are then complete.
+    pub(super) fn end_stripe(&mut self, chunks: &mut Chunks) -> io::Result<ColumnSummary> {
         let mut statistics = Statistics::default();
         self.groups.iter().for_each(|group| statistics.merge(group));
         let (layout, extra) = self.layout();
@@ -186,31 +183,54 @@ impl StripeColumn {
             }
             _ => column_encoding::Kind::DirectV2,
         });
-        let mut dictionary_streams = Vec::new();
-        if let Texts::Keys(dictionary, keys) = mem::replace(&mut self.texts, Texts::Direct) {
+        encoding.dictionary_size = self.put_keys(chunks)?;
+        if encoding.dictionary_size.is_some() {
             encoding.set_kind(column_encoding::Kind::DictionaryV2);
-            encoding.dictionary_size = Some(dictionary.len() as u32);
-            dictionary_streams = self.put_keys(&dictionary, &keys, codec)?;
         }
 
         let indexed = [
-            (statistics.nulls > 0).then_some((Kind::Present, Layout::Bits, self.present)),
-            Some((Kind::Data, layout, self.data)),
-            extra.map(|kind| (kind, Layout::Runs, self.extra)),
+            self.has_nulls().then_some((Layout::Bits, &self.present)),
+            Some((layout, &self.data)),
+            extra.map(|_| (Layout::Runs, &self.extra)),
         ];
         let entry = |(group, seen)| proto::RowIndexEntry {
             positions: (indexed.iter().flatten())
-                .flat_map(|(_, layout, stream)| stream.positions(group, *layout, codec))
+                .flat_map(|(layout, stream)| stream.positions(group, *layout, chunks.codec))
                 .collect(),
             statistics: Some(to_proto(seen, self.kind)),
         };
         let index = proto::RowIndex { entry: self.groups.iter().enumerate().map(entry).collect() };
-        let streams = indexed.into_iter().flatten();
-        let streams = streams.map(|(kind, _, stream)| Ok((kind, stream.finish(codec)?)));
-        let mut streams = streams.collect::<io::Result<Vec<_>>>()?;
-        streams.extend(dictionary_streams);
-        Ok(EncodedColumn { encoding, index, streams, statistics })
+        Ok(ColumnSummary { encoding, index, statistics })
     }
+
+    pub(super) fn streams(&mut self) -> impl Iterator<Item = (Kind, &mut Stream)> {
+        let has_dictionary = matches!(self.texts, Texts::Keys(..));
+        let extra = self.layout().1.or(has_dictionary.then_some(Kind::Length));
+        let streams = [
+            self.has_nulls().then_some((Kind::Present, &mut self.present)),
+            Some((Kind::Data, &mut self.data)),
+            extra.map(|kind| (kind, &mut self.extra)),
+            has_dictionary.then_some((Kind::DictionaryData, &mut self.dictionary)),
+        ];
+        streams.into_iter().flatten()
+    }
+
+    /// Makes ready for the next stripe.
+    pub(super) fn clear(&mut self) {
+        [&mut self.present, &mut self.data, &mut self.extra].into_iter().for_each(Stream::clear);
+        (self.dictionary, self.groups, self.index_bytes) = Default::default();
+        if is_text(self.kind) {
+            self.texts.restart();
+        }
+    }
+
+    fn has_nulls(&self) -> bool {
+        self.groups.iter().any(|group| group.nulls > 0)
+    }
+}
+
+fn is_text(kind: HiveType) -> bool {
+    matches!(kind, HiveType::String | HiveType::Varchar(_) | HiveType::Char(_))
 }
 
 /// The seconds, and the nanoseconds with their trailing zeros counted in the lowest three bits.

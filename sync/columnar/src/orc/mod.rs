@@ -1,8 +1,9 @@
-//! ORC files. `orc-rust` reads them; we write them ourselves, because it writes neither decimals
-//! nor the statistics without which Hive's reader refuses a file.
+//! ORC files. `orc-rust` gives the messages, the schema and decompression. We encode the columns,
+//! because it writes neither decimals nor the statistics without which Hive refuses a file. We also
+//! decode them, because it holds three copies of a stripe in memory.
 
 mod column;
-mod negative_nanos;
+mod decode;
 mod reader;
 mod run_length;
 mod statistics;

@@ -1,4 +1,6 @@
-use std::io;
+use std::io::{self, Write};
+use std::mem;
+use std::ops::Range;
 
 use arrow_buffer::BooleanBufferBuilder;
 use orc_rust::proto::CompressionKind;
@@ -6,6 +8,7 @@ use sirocco::Format;
 use sirocco::deflate::Level;
 
 use super::run_length::put_bytes;
+use crate::recycle;
 
 /// The most bytes that one compressed chunk expands to.
 pub(super) const CHUNK_BYTES: usize = 256 << 10;
@@ -58,7 +61,7 @@ impl OrcCodec {
     }
 }
 
-pub(super) fn put_chunk(body: &[u8], is_original: bool, out: &mut Vec<u8>) {
+fn put_chunk(body: &[u8], is_original: bool, out: &mut Vec<u8>) {
     let header = (body.len() as u32) << 1 | u32::from(is_original);
     out.reserve(3 + body.len());
     out.extend_from_slice(&header.to_le_bytes()[..3]);
@@ -81,15 +84,19 @@ struct Position {
     bit: usize,
 }
 
-/// A stream in pieces, since one growing buffer would be copied and leave room unused.
-pub(super) type Chunks = Vec<Vec<u8>>;
+/// The full chunks of all streams of the open stripe, in the order in which they were compressed.
+pub(super) struct Chunks {
+    pub(super) codec: OrcCodec,
+    pub(super) bytes: Vec<u8>,
+}
 
 /// One stream of the open stripe, compressed as it grows.
 pub(super) struct Stream {
     /// For a stream of bits, those that are not in `raw` yet.
     pub(super) bits: BooleanBufferBuilder,
     pub(super) raw: Vec<u8>,
-    packed: Chunks,
+    /// Its parts of the [`Chunks`].
+    packed: Vec<Range<usize>>,
     packed_bytes: usize,
     groups: Vec<Position>,
 }
@@ -108,30 +115,29 @@ impl Default for Stream {
 }
 
 impl Stream {
+    /// Apart from the [`Chunks`].
     pub(super) fn held_bytes(&self) -> usize {
-        self.bits.len() / 8
-            + self.raw.len()
-            + self.packed_bytes
-            + size_of_val(self.groups.as_slice())
+        self.bits.len() / 8 + self.raw.len() + size_of_val(self.groups.as_slice())
     }
 
-    pub(super) fn pack_full_chunks(&mut self, codec: OrcCodec) -> io::Result<()> {
+    pub(super) fn pack_full_chunks(&mut self, chunks: &mut Chunks) -> io::Result<()> {
         let full = self.raw.len() - self.raw.len() % CHUNK_BYTES;
         if full > 0 {
-            let packed = codec.packed(&self.raw[..full])?;
-            self.packed_bytes += packed.len();
-            self.packed.push(packed);
+            let start = chunks.bytes.len();
+            chunks.codec.pack(&self.raw[..full], &mut chunks.bytes)?;
+            self.packed_bytes += chunks.bytes.len() - start;
+            self.packed.push(start..chunks.bytes.len());
             self.raw.drain(..full);
         }
         Ok(())
     }
 
-    pub(super) fn end_row_group(&mut self, codec: OrcCodec) -> io::Result<()> {
+    pub(super) fn end_row_group(&mut self, chunks: &mut Chunks) -> io::Result<()> {
         let bits = self.bits.finish();
         let bit = bits.len() % 8;
         put_bits(&bits.values()[..bits.len() / 8], &mut self.raw);
         self.bits.append_buffer(&bits.slice(bits.len() - bit, bit));
-        self.pack_full_chunks(codec)?;
+        self.pack_full_chunks(chunks)?;
         self.groups.push(Position { chunk: self.packed_bytes, within_chunk: self.raw.len(), bit });
         Ok(())
     }
@@ -151,10 +157,22 @@ impl Stream {
         byte.iter().chain(within_run).map(|&position| position as u64).collect()
     }
 
-    pub(super) fn finish(mut self, codec: OrcCodec) -> io::Result<Chunks> {
+    /// Gives the length of the whole stream.
+    pub(super) fn write_to(&mut self, sink: &mut impl Write, chunks: &Chunks) -> io::Result<u64> {
         put_bits(self.bits.as_slice(), &mut self.raw);
-        self.packed.push(codec.packed(&self.raw)?);
-        Ok(self.packed)
+        let last = chunks.codec.packed(&self.raw)?;
+        self.packed.iter().try_for_each(|part| sink.write_all(&chunks.bytes[part.clone()]))?;
+        sink.write_all(&last)?;
+        Ok((self.packed_bytes + last.len()) as u64)
+    }
+
+    pub(super) fn clear(&mut self) {
+        // One that has filled a chunk will need all of its room again.
+        match self.packed.is_empty() {
+            true => recycle(&mut self.raw),
+            false => self.raw.clear(),
+        }
+        *self = Self { raw: mem::take(&mut self.raw), ..Self::default() };
     }
 }
 

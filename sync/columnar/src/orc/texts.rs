@@ -5,6 +5,7 @@ use std::mem;
 use super::run_length::put_unsigned;
 use crate::dictionary::Dictionary;
 use crate::head::Value;
+use crate::recycle;
 
 /// Fewer values say too little about the column.
 const MIN_SAMPLE: usize = 256;
@@ -23,6 +24,25 @@ pub(super) enum Texts {
 impl Texts {
     pub(super) fn trial() -> Self {
         Self::Trial(Dictionary::default(), Vec::new())
+    }
+
+    /// Ends a trial that has seen enough and holds more than `bytes`, as in a wide table.
+    pub(super) fn limit_trial(&mut self, bytes: usize, data: &mut Vec<u8>, lengths: &mut Vec<u8>) {
+        if matches!(self, Self::Trial(_, keys) if keys.len() >= MIN_SAMPLE)
+            && self.held_bytes() > bytes
+        {
+            self.decide(data, lengths);
+        }
+    }
+
+    /// Begins the next stripe with a new trial.
+    pub(super) fn restart(&mut self) {
+        let mut keys = match self {
+            Self::Trial(_, keys) | Self::Keys(_, keys) => mem::take(keys),
+            Self::Direct => Vec::new(),
+        };
+        recycle(&mut keys);
+        *self = Self::Trial(Dictionary::default(), keys);
     }
 
     pub(super) fn held_bytes(&self) -> usize {

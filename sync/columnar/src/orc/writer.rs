@@ -9,9 +9,9 @@ use prost::Message;
 
 use super::column::StripeColumn;
 use super::statistics::{of_root, to_proto};
-use super::stream::{CHUNK_BYTES, OrcCodec};
+use super::stream::{CHUNK_BYTES, Chunks, OrcCodec};
 use crate::statistics::Statistics;
-use crate::{GROUP_BYTES, HiveColumn, HiveType};
+use crate::{HiveColumn, HiveType, group_buffer};
 
 const MAGIC: &str = "ORC";
 /// The file format of Hive 0.12 and everything since.
@@ -28,10 +28,11 @@ const INDEX_STRIDE: u64 = 10_000;
 pub(crate) struct OrcWriter<W> {
     sink: W,
     written: u64,
-    codec: OrcCodec,
     calendar: proto::CalendarKind,
     columns: Vec<HiveColumn>,
     stripe: Vec<StripeColumn>,
+    chunks: Chunks,
+    stripe_bytes: usize,
     stripe_rows: u64,
     stripes: Vec<proto::StripeInformation>,
     /// The statistics of the stripes, encoded, since they take far more memory as messages.
@@ -46,17 +47,23 @@ impl<W: Write> OrcWriter<W> {
         columns: &[HiveColumn],
         codec: OrcCodec,
         calendar: Calendar,
+        stripe_bytes: usize,
     ) -> io::Result<Self> {
+        let share_bytes = stripe_bytes / columns.len().max(1);
         let mut writer = Self {
             sink,
             written: 0,
-            codec,
             calendar: match calendar {
                 Calendar::Gregorian => proto::CalendarKind::ProlepticGregorian,
                 Calendar::Hybrid => proto::CalendarKind::JulianGregorian,
             },
             columns: columns.to_vec(),
-            stripe: empty_stripe(columns),
+            stripe: columns
+                .iter()
+                .map(|column| StripeColumn::new(column.kind, share_bytes))
+                .collect(),
+            chunks: Chunks { codec, bytes: group_buffer(stripe_bytes) },
+            stripe_bytes,
             stripe_rows: 0,
             stripes: Vec::new(),
             metadata: Vec::new(),
@@ -73,15 +80,15 @@ impl<W: Write> OrcWriter<W> {
             let room = (INDEX_STRIDE - self.stripe_rows % INDEX_STRIDE) as usize;
             let rows = room.min(batch.num_rows() - start);
             for (column, array) in self.stripe.iter_mut().zip(batch.columns()) {
-                column.push(&array.slice(start, rows), self.codec)?;
+                column.push(&array.slice(start, rows), &mut self.chunks)?;
                 if rows == room {
-                    column.end_row_group(self.codec)?;
+                    column.end_row_group(&mut self.chunks)?;
                 }
             }
             start += rows;
             self.stripe_rows += rows as u64;
         }
-        if self.held_bytes() >= GROUP_BYTES || self.stripe_rows >= MAX_STRIPE_ROWS {
+        if self.held_bytes() >= self.stripe_bytes || self.stripe_rows >= MAX_STRIPE_ROWS {
             self.write_stripe()?;
         }
         Ok(())
@@ -102,10 +109,10 @@ impl<W: Write> OrcWriter<W> {
             software_version: Some(concat!("dagferry ", env!("CARGO_PKG_VERSION")).into()),
             ..Default::default()
         };
-        let metadata_length = self.put(&self.codec.packed(&self.metadata)?)?;
+        let metadata_length = self.put(&self.chunks.codec.packed(&self.metadata)?)?;
         let postscript = proto::PostScript {
             footer_length: Some(self.put_message(&footer)?),
-            compression: Some(self.codec.kind().into()),
+            compression: Some(self.chunks.codec.kind().into()),
             compression_block_size: Some(CHUNK_BYTES as u64),
             version: FORMAT_VERSION.into(),
             metadata_length: Some(metadata_length),
@@ -119,7 +126,7 @@ impl<W: Write> OrcWriter<W> {
     }
 
     fn held_bytes(&self) -> usize {
-        self.stripe.iter().map(StripeColumn::held_bytes).sum()
+        self.chunks.bytes.len() + self.stripe.iter().map(StripeColumn::held_bytes).sum::<usize>()
     }
 
     fn write_stripe(&mut self) -> io::Result<()> {
@@ -137,24 +144,27 @@ impl<W: Write> OrcWriter<W> {
             vec![listed(stream::Kind::RowIndex, 0, self.put_message(&root_index(rows))?)];
         let mut encodings = vec![proto::ColumnEncoding::default()];
         encodings[0].set_kind(column_encoding::Kind::Direct);
-        let (mut data, mut statistics) = (Vec::new(), Vec::new());
-        for (id, mut column) in
-            (1..).zip(mem::replace(&mut self.stripe, empty_stripe(&self.columns)))
-        {
+        let (mut stripe, mut statistics) = (mem::take(&mut self.stripe), Vec::new());
+        for (id, column) in (1..).zip(&mut stripe) {
             if !rows.is_multiple_of(INDEX_STRIDE) {
-                column.end_row_group(self.codec)?;
+                column.end_row_group(&mut self.chunks)?;
             }
-            let column = column.finish(self.codec)?;
+            let column = column.end_stripe(&mut self.chunks)?;
             streams.push(listed(stream::Kind::RowIndex, id, self.put_message(&column.index)?));
-            data.extend(column.streams.into_iter().map(|(kind, bytes)| (kind, id, bytes)));
             encodings.push(column.encoding);
             statistics.push(column.statistics);
         }
         let index_length = self.written - offset;
-        for (kind, id, chunks) in data {
-            let length = chunks.iter().map(|chunk| self.put(chunk)).sum::<io::Result<_>>()?;
-            streams.push(listed(kind, id, length));
+        for (id, column) in (1..).zip(&mut stripe) {
+            for (kind, stream) in column.streams() {
+                let length = stream.write_to(&mut self.sink, &self.chunks)?;
+                self.written += length;
+                streams.push(listed(kind, id, length));
+            }
+            column.clear();
         }
+        self.chunks.bytes.clear();
+        self.stripe = stripe;
         let footer = proto::StripeFooter {
             streams,
             columns: encodings,
@@ -188,7 +198,7 @@ impl<W: Write> OrcWriter<W> {
     }
 
     fn put_message(&mut self, message: &impl Message) -> io::Result<u64> {
-        self.put(&self.codec.packed(&message.encode_to_vec())?)
+        self.put(&self.chunks.codec.packed(&message.encode_to_vec())?)
     }
 
     fn put(&mut self, bytes: &[u8]) -> io::Result<u64> {
@@ -204,10 +214,6 @@ fn root_index(rows: u64) -> proto::RowIndex {
         statistics: Some(of_root(INDEX_STRIDE.min(rows - start))),
     };
     proto::RowIndex { entry: (0..rows).step_by(INDEX_STRIDE as usize).map(entry).collect() }
-}
-
-fn empty_stripe(columns: &[HiveColumn]) -> Vec<StripeColumn> {
-    columns.iter().map(|column| StripeColumn::new(column.kind)).collect()
 }
 
 fn types(columns: &[HiveColumn]) -> Vec<proto::Type> {

@@ -1,12 +1,10 @@
 //! ORC and Parquet: their codecs, and their writers as the folder writer uses them.
 
-use std::io;
-
 use arrow_array::RecordBatch;
 use dagferry_base::Message;
-use dagferry_files::{FileEncoder, FileWrite};
+use dagferry_files::{FileEncoder, FileWrite, write_error};
+use dagferry_sync_core::Result;
 use dagferry_sync_core::value::{Calendar, TimestampDialect};
-use dagferry_sync_core::{Error, Result};
 use parquet::basic::{Compression as ParquetCodec, GzipLevel, ZstdLevel};
 
 use super::format::{Storage, choose};
@@ -60,14 +58,5 @@ impl FileEncoder for ParquetWriter<Box<dyn FileWrite>> {
 
     fn finish(self: Box<Self>) -> Result<()> {
         Self::finish(*self).and_then(FileWrite::close).map_err(write_error)
-    }
-}
-
-/// The Parquet library wraps the file's own error, whose kind says whether to try again.
-pub(super) fn write_error(error: io::Error) -> Error {
-    let wrapped = error.get_ref().and_then(|library| library.source()?.downcast_ref::<io::Error>());
-    match wrapped.map(io::Error::kind) {
-        Some(kind) => dagferry_files::write_error(io::Error::new(kind, error)),
-        None => dagferry_files::write_error(error),
     }
 }

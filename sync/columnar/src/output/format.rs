@@ -13,10 +13,10 @@ use encoding_rs::Encoding;
 use jiff::tz::TimeZone;
 #[cfg(feature = "orc-parquet")]
 use {
-    super::encoders::write_error,
     crate::RandomAccess,
     crate::orc::{OrcCodec, OrcWriter},
     crate::parquet::ParquetWriter,
+    dagferry_files::write_error,
     dagferry_sync_core::value::{Calendar, TimestampDialect},
     parquet::basic::Compression as ParquetCodec,
 };
@@ -148,17 +148,19 @@ impl FileFormat for TableFormat {
     }
 
     fn start(&self, file: Box<dyn FileWrite>, context: &Context) -> Result<Box<dyn FileEncoder>> {
+        #[cfg(feature = "orc-parquet")]
+        let group_bytes = crate::group_bytes(context.channels(), self.columns.len());
         let (encoder, timestamps): (Box<dyn FileEncoder>, _) = match &self.storage {
             Storage::Text(text) => (text.start(file, context)?, Timestamps::Kept),
             #[cfg(feature = "orc-parquet")]
             Storage::Orc(codec, calendar) => {
-                let writer = OrcWriter::new(file, &self.columns, *codec, *calendar);
+                let writer = OrcWriter::new(file, &self.columns, *codec, *calendar, group_bytes);
                 let dialect = TimestampDialect { calendar: *calendar, zone: None };
                 (Box::new(writer.map_err(write_error)?), Timestamps::Orc(dialect))
             }
             #[cfg(feature = "orc-parquet")]
             Storage::Parquet { codec, dialect, .. } => {
-                let writer = ParquetWriter::new(file, &self.columns, *codec, dialect);
+                let writer = ParquetWriter::new(file, &self.columns, *codec, dialect, group_bytes);
                 (Box::new(writer.map_err(write_error)?), Timestamps::Parquet(dialect.clone()))
             }
         };

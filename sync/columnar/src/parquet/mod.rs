@@ -1,7 +1,8 @@
 //! Parquet files in the layout that Hive and Spark expect.
 //!
-//! The library reads them, and writes their headers and footers. We encode the pages, because its
-//! column writers take about 100 KB each, and its Arrow writer has no INT96.
+//! The library reads them. We write them, because it takes about 100 KB for each column and 1 KB for
+//! each column of each row group, and its Arrow writer has no INT96. The numbers of fields are those
+//! of the format's `parquet.thrift`.
 
 mod chunk;
 mod column;
@@ -9,6 +10,7 @@ mod page;
 mod reader;
 mod schema;
 mod statistics;
+mod thrift;
 mod values;
 mod writer;
 

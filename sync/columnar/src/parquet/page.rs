@@ -3,15 +3,14 @@
 use std::io;
 
 use arrow_buffer::BooleanBuffer;
-use bytes::Bytes;
 use parquet::basic::Compression;
 use sirocco::Format;
 use sirocco::deflate::Level;
 
 use crate::varint::put_varint;
 
-pub(super) fn compress(codec: Compression, body: Vec<u8>) -> io::Result<Bytes> {
-    let compressed = match codec {
+pub(super) fn compress(codec: Compression, body: Vec<u8>) -> io::Result<Vec<u8>> {
+    Ok(match codec {
         Compression::UNCOMPRESSED => body,
         Compression::SNAPPY => snap::raw::Encoder::new().compress_vec(&body)?,
         Compression::GZIP(_) => sirocco::compress(Format::Gzip, Level::DEFAULT, &body),
@@ -23,9 +22,7 @@ pub(super) fn compress(codec: Compression, body: Vec<u8>) -> io::Result<Bytes> {
             [sizes.as_flattened(), &block].concat()
         }
         _ => return Err(io::ErrorKind::Unsupported.into()),
-    };
-
-    Ok(compressed.into())
+    })
 }
 
 /// The definition levels of a flat column: 1 for a value, and 0 for NULL.

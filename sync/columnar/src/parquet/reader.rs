@@ -1,4 +1,4 @@
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufReader};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -23,6 +23,7 @@ use parquet::file::reader::{ChunkReader, Length};
 use parquet::schema::types::Type;
 
 use super::{JAVA_WRITER, PROLEPTIC_KEY, SPARK_VERSION_KEY, ZONE_KEY};
+use crate::random_access::Section;
 use crate::{Batches, RandomAccess, batch_rows, invalid_data, seasonal_offsets, selection, widen};
 
 /// What a job knows of the zone in which INT96 values were turned into instants.
@@ -33,16 +34,16 @@ pub(crate) enum WriterZone {
 
 /// The file's columns, in the types that the library gives them.
 pub(crate) fn columns(file: RandomAccess) -> io::Result<Schema> {
-    Ok(Schema::new(footer(&ParquetInput { file, position: 0 })?.schema().fields().clone()))
+    Ok(Schema::new(footer(&file)?.schema().fields().clone()))
 }
 
 pub(crate) fn row_count(file: RandomAccess) -> io::Result<u64> {
-    let rows = footer(&ParquetInput { file, position: 0 })?.metadata().file_metadata().num_rows();
+    let rows = footer(&file)?.metadata().file_metadata().num_rows();
     rows.try_into().map_err(invalid_data)
 }
 
 pub(crate) fn group_sizes(file: RandomAccess) -> io::Result<Vec<u64>> {
-    let footer = footer(&ParquetInput { file, position: 0 })?;
+    let footer = footer(&file)?;
     let groups = footer.metadata().row_groups().iter();
     Ok(groups.map(|group| group.compressed_size().unsigned_abs()).collect())
 }
@@ -51,11 +52,11 @@ fn options() -> ArrowReaderOptions {
     ArrowReaderOptions::new().with_skip_arrow_metadata(true)
 }
 
-fn footer(source: &ParquetInput) -> io::Result<ArrowReaderMetadata> {
-    if source.file.size() < 12 || source.file.read_at(0, 4)? != "PAR1" {
+fn footer(file: &RandomAccess) -> io::Result<ArrowReaderMetadata> {
+    if file.size() < 12 || file.read_at(0, 4)? != "PAR1" {
         return Err(invalid_data(message!("columnar-not-parquet")));
     }
-    Ok(ArrowReaderMetadata::load(source, options())?)
+    Ok(ArrowReaderMetadata::load(file, options())?)
 }
 
 pub(crate) fn read(
@@ -64,8 +65,7 @@ pub(crate) fn read(
     groups: Range<usize>,
     zone: &WriterZone,
 ) -> io::Result<Batches> {
-    let source = ParquetInput { file, position: 0 };
-    let in_nanos = footer(&source)?;
+    let in_nanos = footer(&file)?;
     let footer = in_nanos.metadata().file_metadata();
     let roots = footer.schema().get_fields();
     let columns = selection(columns, roots.len())?;
@@ -91,8 +91,8 @@ pub(crate) fn read(
     });
     let options = options().with_schema(Arc::new(Schema::new(fields.collect::<Vec<_>>())));
     let in_micros = ArrowReaderMetadata::try_new(Arc::clone(in_nanos.metadata()), options)?;
-    let coarse = open(&source, in_micros, &columns, &groups)?;
-    let fine = open(&source, in_nanos, &int96, &groups)?;
+    let coarse = open(&file, in_micros, &columns, &groups)?;
+    let fine = open(&file, in_nanos, &int96, &groups)?;
 
     Ok(Box::new(coarse.zip(fine).map(move |(coarse, fine)| {
         let (coarse, fine) = (coarse.map_err(invalid_data)?, fine.map_err(invalid_data)?);
@@ -115,7 +115,7 @@ fn has_int96(column: &Type) -> bool {
 }
 
 fn open(
-    source: &ParquetInput,
+    file: &RandomAccess,
     metadata: ArrowReaderMetadata,
     columns: &[usize],
     groups: &Range<usize>,
@@ -129,7 +129,7 @@ fn open(
     let batch_rows = batch_rows(rows, bytes.fold(0, u64::saturating_add));
     let columns = ProjectionMask::roots(metadata.parquet_schema(), columns.iter().copied());
     let groups = groups.start..groups.end.min(metadata.metadata().num_row_groups());
-    ParquetRecordBatchReaderBuilder::new_with_metadata(source.clone(), metadata)
+    ParquetRecordBatchReaderBuilder::new_with_metadata(file.clone(), metadata)
         .with_projection(columns)
         .with_row_groups(groups.collect())
         .with_batch_size(batch_rows)
@@ -190,36 +190,20 @@ fn writer_zone(footer: &FileMetaData, zone: &WriterZone) -> io::Result<Option<Ti
     }
 }
 
-/// The file as the library sees it.
-#[derive(Clone)]
-struct ParquetInput {
-    file: RandomAccess,
-    position: u64,
-}
-
-impl Length for ParquetInput {
+impl Length for RandomAccess {
     fn len(&self) -> u64 {
-        self.file.size()
+        self.size()
     }
 }
 
-impl ChunkReader for ParquetInput {
-    type T = BufReader<Self>;
+impl ChunkReader for RandomAccess {
+    type T = BufReader<Section>;
 
     fn get_read(&self, position: u64) -> Result<Self::T> {
-        Ok(BufReader::new(Self { position, ..self.clone() }))
+        Ok(BufReader::new(self.section(position..self.size())))
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes> {
-        Ok(self.file.read_at(start, length)?)
-    }
-}
-
-impl Read for ParquetInput {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = self.len().saturating_sub(self.position).min(buffer.len() as u64) as usize;
-        buffer[..length].copy_from_slice(&self.file.read_at(self.position, length)?);
-        self.position += length as u64;
-        Ok(length)
+        Ok(self.read_at(start, length)?)
     }
 }

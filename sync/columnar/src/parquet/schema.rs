@@ -1,46 +1,66 @@
-use std::sync::Arc;
+//! The schema that Hive itself gives a table's columns.
 
 use parquet::basic::{ConvertedType, Repetition, Type as Physical};
-use parquet::errors::Result;
-use parquet::schema::types::Type;
 
+use super::thrift::{Fields, put_struct};
 use crate::{HiveColumn, HiveType};
 
-/// The schema that Hive itself gives these columns.
-pub(super) fn parquet_schema(columns: &[HiveColumn]) -> Result<Type> {
-    let fields = columns.iter().map(|column| parquet_field(column).map(Arc::new));
-    Type::group_type_builder("hive_schema").with_fields(fields.collect::<Result<_>>()?).build()
+/// Writes the list of `SchemaElement`s as the field `id`.
+pub(super) fn put_schema(id: u8, columns: &[HiveColumn], fields: &mut Fields<'_>) {
+    let list = fields.struct_list(id, 1 + columns.len());
+    put_struct(list, |root| {
+        root.binary(4, "hive_schema");
+        root.i32(5, columns.len() as u32);
+    });
+    columns.iter().for_each(|column| put_struct(list, |element| describe(column, element)));
 }
 
-fn parquet_field(column: &HiveColumn) -> Result<Type> {
-    let (physical, converted) = match column.kind {
-        HiveType::Boolean => (Physical::BOOLEAN, ConvertedType::NONE),
-        HiveType::TinyInt => (Physical::INT32, ConvertedType::INT_8),
-        HiveType::SmallInt => (Physical::INT32, ConvertedType::INT_16),
-        HiveType::Int => (Physical::INT32, ConvertedType::NONE),
-        HiveType::BigInt => (Physical::INT64, ConvertedType::NONE),
-        HiveType::Float => (Physical::FLOAT, ConvertedType::NONE),
-        HiveType::Double => (Physical::DOUBLE, ConvertedType::NONE),
-        // Hive before 4 reads no decimal that is stored as an integer.
-        HiveType::Decimal { .. } => (Physical::FIXED_LEN_BYTE_ARRAY, ConvertedType::DECIMAL),
-        HiveType::String | HiveType::Varchar(_) | HiveType::Char(_) => {
-            (Physical::BYTE_ARRAY, ConvertedType::UTF8)
-        }
-        HiveType::Binary => (Physical::BYTE_ARRAY, ConvertedType::NONE),
-        HiveType::Date => (Physical::INT32, ConvertedType::DATE),
-        HiveType::Timestamp => (Physical::INT96, ConvertedType::NONE),
-    };
-    let field = Type::primitive_type_builder(&column.name, physical)
-        .with_repetition(Repetition::OPTIONAL)
-        .with_converted_type(converted);
-    match column.kind {
-        HiveType::Decimal { precision, scale } => field
-            .with_length(decimal_bytes(precision) as i32)
-            .with_precision(precision.into())
-            .with_scale(scale.into()),
-        _ => field,
+fn describe(column: &HiveColumn, element: &mut Fields<'_>) {
+    element.i32(1, physical_type(column.kind) as u32);
+    if let HiveType::Decimal { precision, .. } = column.kind {
+        element.i32(2, decimal_bytes(precision) as u32);
     }
-    .build()
+    element.i32(3, Repetition::OPTIONAL as u32);
+    element.binary(4, &column.name);
+    if let Some(converted) = converted_type(column.kind) {
+        element.i32(6, converted as u32);
+    }
+    if let HiveType::Decimal { precision, scale } = column.kind {
+        element.i32(7, scale.into());
+        element.i32(8, precision.into());
+    }
+}
+
+pub(super) fn physical_type(kind: HiveType) -> Physical {
+    match kind {
+        HiveType::Boolean => Physical::BOOLEAN,
+        HiveType::TinyInt | HiveType::SmallInt | HiveType::Int | HiveType::Date => Physical::INT32,
+        HiveType::BigInt => Physical::INT64,
+        HiveType::Float => Physical::FLOAT,
+        HiveType::Double => Physical::DOUBLE,
+        // Hive before 4 reads no decimal that is stored as an integer.
+        HiveType::Decimal { .. } => Physical::FIXED_LEN_BYTE_ARRAY,
+        HiveType::String | HiveType::Varchar(_) | HiveType::Char(_) | HiveType::Binary => {
+            Physical::BYTE_ARRAY
+        }
+        HiveType::Timestamp => Physical::INT96,
+    }
+}
+
+fn converted_type(kind: HiveType) -> Option<ConvertedType> {
+    Some(match kind {
+        HiveType::TinyInt => ConvertedType::INT_8,
+        HiveType::SmallInt => ConvertedType::INT_16,
+        HiveType::Decimal { .. } => ConvertedType::DECIMAL,
+        HiveType::String | HiveType::Varchar(_) | HiveType::Char(_) => ConvertedType::UTF8,
+        HiveType::Date => ConvertedType::DATE,
+        _ => return None,
+    })
+}
+
+/// Whether each plain value is preceded by its length.
+pub(super) fn has_lengths(kind: HiveType) -> bool {
+    physical_type(kind) == Physical::BYTE_ARRAY
 }
 
 /// The fewest bytes that hold this many digits and a sign.

@@ -1,56 +1,61 @@
-use parquet::data_type::{ByteArray, FixedLenByteArray};
-use parquet::file::statistics::{Statistics as Stored, ValueStatistics};
+use parquet::basic::Type as Physical;
 
-use super::schema::decimal_bytes;
+use super::schema::{decimal_bytes, physical_type};
+use super::thrift::Fields;
 use crate::HiveType;
 use crate::statistics::Statistics;
 
-/// `None` where the values have no agreed order, since old readers take missing bounds for zero.
-pub(super) fn to_parquet(seen: &Statistics, kind: HiveType) -> Option<Stored> {
+/// Writes a `Statistics` as the field `id`. Values with no agreed order get none, since old readers
+/// take missing bounds for zero.
+pub(super) fn put_statistics(id: u8, seen: &Statistics, kind: HiveType, fields: &mut Fields<'_>) {
     let floats = match seen.floats {
-        Some((least, most)) if !least.is_finite() || !most.is_finite() => return None,
+        Some((least, most)) if !least.is_finite() || !most.is_finite() => return,
         // Either zero may be among the values.
         floats => floats.map(|(least, most)| (-(0.0 - least), most + 0.0)),
     };
-    Some(match kind {
+    let bounds = match kind {
         HiveType::Boolean => {
             let bounds = (seen.values > 0).then_some((seen.total == seen.values, seen.total > 0));
-            Stored::Boolean(stored(seen, bounds, |end| end))
+            plain(bounds, |end| [u8::from(end)])
         }
         HiveType::TinyInt | HiveType::SmallInt | HiveType::Int | HiveType::Date => {
-            Stored::Int32(signed(seen, seen.integers, |end| end as i32))
+            plain(seen.integers, |end| (end as i32).to_le_bytes())
         }
-        HiveType::BigInt => Stored::Int64(signed(seen, seen.integers, |end| end as i64)),
-        HiveType::Float => Stored::Float(signed(seen, floats, |end| end as f32)),
-        HiveType::Double => Stored::Double(signed(seen, floats, |end| end)),
+        HiveType::BigInt => plain(seen.integers, |end| (end as i64).to_le_bytes()),
+        HiveType::Float => plain(floats, |end| (end as f32).to_le_bytes()),
+        HiveType::Double => plain(floats, f64::to_le_bytes),
         HiveType::Decimal { precision, .. } => {
-            let bytes = |end: i128| end.to_be_bytes()[16 - decimal_bytes(precision)..].to_vec();
-            let bound = |end| FixedLenByteArray::from(bytes(end));
-            Stored::FixedLenByteArray(stored(seen, seen.integers, bound))
+            plain(seen.integers, |end| end.to_be_bytes()[16 - decimal_bytes(precision)..].to_vec())
         }
         HiveType::String | HiveType::Varchar(_) | HiveType::Char(_) => {
-            let texts = stored(seen, seen.texts.clone(), |end| ByteArray::from(end.into_bytes()));
-            let is_exact = seen.values > 0 && !seen.is_cut;
-            Stored::ByteArray(texts.with_min_is_exact(is_exact).with_max_is_exact(is_exact))
+            plain(seen.texts.clone(), String::into_bytes)
         }
-        HiveType::Binary | HiveType::Timestamp => return None,
-    })
+        HiveType::Binary | HiveType::Timestamp => return,
+    };
+    let is_signed = matches!(
+        physical_type(kind),
+        Physical::INT32 | Physical::INT64 | Physical::FLOAT | Physical::DOUBLE
+    );
+    fields.nested(id, |statistics| {
+        // Old readers know only these two fields, and compare them as signed.
+        if let Some([least, most]) = bounds.as_ref().filter(|_| is_signed) {
+            statistics.binary(1, most);
+            statistics.binary(2, least);
+        }
+        statistics.i64(3, seen.nulls);
+        if let Some([least, most]) = &bounds {
+            statistics.binary(5, most);
+            statistics.binary(6, least);
+            // Whether each is a value of the column.
+            statistics.bool(7, !seen.is_cut);
+            statistics.bool(8, !seen.is_cut);
+        }
+    });
 }
 
-fn stored<A, B>(
-    seen: &Statistics,
-    bounds: Option<(A, A)>,
-    to: impl Fn(A) -> B,
-) -> ValueStatistics<B> {
-    let (least, most) = bounds.map(|(least, most)| (to(least), to(most))).unzip();
-    ValueStatistics::new(least, most, None, Some(seen.nulls), false)
-}
-
-/// These also go into the fields that old readers know.
-fn signed<A, B>(
-    seen: &Statistics,
-    bounds: Option<(A, A)>,
-    to: impl Fn(A) -> B,
-) -> ValueStatistics<B> {
-    stored(seen, bounds, to).with_backwards_compatible_min_max(true)
+fn plain<T, B: Into<Vec<u8>>>(
+    bounds: Option<(T, T)>,
+    encode: impl Fn(T) -> B,
+) -> Option<[Vec<u8>; 2]> {
+    bounds.map(|(least, most)| [least, most].map(|end| encode(end).into()))
 }

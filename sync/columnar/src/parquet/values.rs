@@ -5,6 +5,7 @@ use std::mem;
 use super::page::put_keys;
 use crate::dictionary::Dictionary;
 use crate::head::Value;
+use crate::recycle;
 
 pub(super) struct PageValues {
     /// Whether a plain value is preceded by its length.
@@ -14,6 +15,8 @@ pub(super) struct PageValues {
     dictionary: Dictionary,
     /// The most that the dictionary may hold. `None` once values are plain.
     dictionary_limit: Option<usize>,
+    /// What that is when a row group begins.
+    first_limit: Option<usize>,
     /// Whether a page that is closed refers to the dictionary.
     needs_dictionary: bool,
 }
@@ -21,11 +24,15 @@ pub(super) struct PageValues {
 impl PageValues {
     pub(super) fn new(has_lengths: bool, dictionary_limit: Option<usize>) -> Self {
         let (plain, keys, dictionary) = Default::default();
-        Self { has_lengths, plain, keys, dictionary, dictionary_limit, needs_dictionary: false }
-    }
-
-    pub(super) fn has_dictionary(&self) -> bool {
-        self.dictionary_limit.is_some() || self.needs_dictionary
+        Self {
+            has_lengths,
+            plain,
+            keys,
+            dictionary,
+            dictionary_limit,
+            first_limit: dictionary_limit,
+            needs_dictionary: false,
+        }
     }
 
     pub(super) fn page_bytes(&self) -> usize {
@@ -42,7 +49,8 @@ impl PageValues {
         };
         values.for_each(|value| self.keys.push(self.dictionary.key_of(value)));
         // The index counts too. Otherwise a wide table's dictionaries would fill each row group.
-        if self.dictionary.bytes().len() > limit || self.dictionary.held_bytes() > 5 * limit {
+        let most_held = if self.is_hopeless() { 2 * limit } else { 5 * limit };
+        if self.dictionary.bytes().len() > limit || self.dictionary.held_bytes() > most_held {
             self.give_up_dictionary();
         }
     }
@@ -54,6 +62,11 @@ impl PageValues {
         }
         let starts = (0..bytes.len()).step_by(width);
         self.extend(starts.map(|start| Value::within(bytes, start..start + width)));
+    }
+
+    /// Whether hardly a value of the first page has come twice.
+    fn is_hopeless(&self) -> bool {
+        !self.needs_dictionary && 10 * self.dictionary.len() > 9 * self.keys.len()
     }
 
     fn give_up_dictionary(&mut self) {
@@ -68,7 +81,7 @@ impl PageValues {
 
     /// Appends the page's values, and says whether they are keys.
     pub(super) fn take_page(&mut self, out: &mut Vec<u8>) -> bool {
-        if !self.needs_dictionary && 10 * self.dictionary.len() > 9 * self.keys.len() {
+        if self.is_hopeless() {
             self.give_up_dictionary();
         }
         let has_keys = !self.keys.is_empty();
@@ -76,16 +89,22 @@ impl PageValues {
             put_keys(&self.keys, self.dictionary.len(), out);
         }
         self.needs_dictionary |= has_keys;
-        self.keys.clear();
-        out.append(&mut self.plain);
+        out.extend_from_slice(&self.plain);
+        recycle(&mut self.keys);
+        recycle(&mut self.plain);
         has_keys
     }
 
-    /// The body of the dictionary page, and its number of values.
-    pub(super) fn into_dictionary_page(self) -> Option<(Vec<u8>, usize)> {
-        let mut body = Vec::new();
-        self.dictionary.values().for_each(|value| put_plain(value, self.has_lengths, &mut body));
-        self.needs_dictionary.then_some((body, self.dictionary.len()))
+    /// Ends a row group. Gives the body of its dictionary page, and the number of values there.
+    pub(super) fn take_dictionary_page(&mut self) -> Option<(Vec<u8>, usize)> {
+        let dictionary = mem::take(&mut self.dictionary);
+        // Otherwise the values were too many for one, and will be so in the next row group.
+        mem::take(&mut self.needs_dictionary).then(|| {
+            self.dictionary_limit = self.first_limit;
+            let mut body = Vec::new();
+            dictionary.values().for_each(|value| put_plain(value, self.has_lengths, &mut body));
+            (body, dictionary.len())
+        })
     }
 }
 

@@ -1,71 +1,79 @@
 use std::io::{self, BufWriter, IntoInnerError, Write};
 use std::mem;
-use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use dagferry_sync_core::value::{Calendar, TimestampDialect};
 use jiff::tz::TimeZone;
 use parquet::basic::Compression;
-use parquet::errors::Result;
-use parquet::file::metadata::KeyValue;
-use parquet::file::properties::WriterProperties;
-use parquet::file::writer::SerializedFileWriter;
 
+use super::chunk::Pages;
 use super::column::GroupColumn;
-use super::schema::parquet_schema;
+use super::schema::put_schema;
+use super::thrift::put_struct;
 use super::{JAVA_WRITER, PROLEPTIC_KEY, SPARK_VERSION_KEY, ZONE_KEY};
-use crate::{GROUP_BYTES, HiveColumn, HiveType};
+use crate::HiveColumn;
 
+const MAGIC: &[u8] = b"PAR1";
+const FORMAT_VERSION: u32 = 1;
 /// In the shape that Hive's and Spark's parser needs before it trusts statistics.
 const CREATED_BY: &str = concat!("dagferry version ", env!("CARGO_PKG_VERSION"), " (build 0)");
 /// The last Spark that wrote the hybrid calendar by default.
 const HYBRID_SPARK: &str = "2.4.0";
 const MIN_PAGE_BYTES: usize = 4 << 10;
 const MAX_PAGE_BYTES: usize = 256 << 10;
-const MAX_GROUP_ROWS: usize = 1 << 22;
+const MAX_GROUP_ROWS: u64 = 1 << 22;
 
 /// Writes one Parquet file, holding one row group in memory.
-pub(crate) struct ParquetWriter<W: Write + Send> {
-    file: SerializedFileWriter<BufWriter<W>>,
-    kinds: Vec<HiveType>,
-    /// For each column.
-    tries_dictionary: Vec<bool>,
-    codec: Compression,
+pub(crate) struct ParquetWriter<W: Write> {
+    sink: BufWriter<W>,
+    written: u64,
+    columns: Vec<HiveColumn>,
+    dialect: TimestampDialect,
     group: Vec<GroupColumn>,
-    group_rows: usize,
+    pages: Pages,
+    group_bytes: usize,
+    group_rows: u64,
+    file_rows: u64,
+    /// The footer's `RowGroup`s, encoded.
+    groups: Vec<Vec<u8>>,
 }
 
-impl<W: Write + Send> ParquetWriter<W> {
+impl<W: Write> ParquetWriter<W> {
     /// `dialect` only labels the file: the caller has converted its dates and timestamps.
     pub(crate) fn new(
         sink: W,
         columns: &[HiveColumn],
         codec: Compression,
         dialect: &TimestampDialect,
+        group_bytes: usize,
     ) -> io::Result<Self> {
-        // The library copies pages in pieces of 8 KiB.
-        let sink = BufWriter::with_capacity(MAX_PAGE_BYTES, sink);
-        let schema = Arc::new(parquet_schema(columns)?);
-        let file = SerializedFileWriter::new(sink, schema, Arc::new(properties(dialect)))?;
-        let kinds = columns.iter().map(|column| column.kind).collect();
-        let tries_dictionary = vec![true; columns.len()];
-        Ok(Self { file, kinds, tries_dictionary, codec, group: Vec::new(), group_rows: 0 })
+        // The open pages are not compressed yet, so they get only a part of the memory.
+        let page_bytes = group_bytes / 4 / columns.len().max(1);
+        let page_bytes = page_bytes.clamp(MIN_PAGE_BYTES, MAX_PAGE_BYTES);
+        let mut sink = BufWriter::with_capacity(MAX_PAGE_BYTES, sink);
+        sink.write_all(MAGIC)?;
+        Ok(Self {
+            sink,
+            written: MAGIC.len() as u64,
+            columns: columns.to_vec(),
+            dialect: dialect.clone(),
+            group: columns.iter().map(|column| GroupColumn::new(column.kind, page_bytes)).collect(),
+            pages: Pages::new(codec, group_bytes),
+            group_bytes,
+            group_rows: 0,
+            file_rows: 0,
+            groups: Vec::new(),
+        })
     }
 
-    /// Takes columns of their [`HiveType::arrow_type`], whose values all fit their Hive type.
+    /// Takes columns of their [`HiveType::arrow_type`](crate::HiveType::arrow_type), whose values
+    /// all fit their Hive type.
     pub(crate) fn write(&mut self, batch: &RecordBatch) -> io::Result<()> {
-        if self.group.is_empty() {
-            // The open pages are not compressed yet, so they get only a part of the memory.
-            let page_bytes = GROUP_BYTES / 4 / self.kinds.len().max(1);
-            let page_bytes = page_bytes.clamp(MIN_PAGE_BYTES, MAX_PAGE_BYTES);
-            let column = |(&kind, &tries)| GroupColumn::new(kind, self.codec, page_bytes, tries);
-            self.group = self.kinds.iter().zip(&self.tries_dictionary).map(column).collect();
-        }
         for (column, array) in self.group.iter_mut().zip(batch.columns()) {
-            column.push(array)?;
+            column.push(array, &mut self.pages)?;
         }
-        self.group_rows += batch.num_rows();
-        if self.held_bytes() >= GROUP_BYTES || self.group_rows >= MAX_GROUP_ROWS {
+        self.group_rows += batch.num_rows() as u64;
+        if self.held_bytes() >= self.group_bytes || self.group_rows >= MAX_GROUP_ROWS {
             self.write_group()?;
         }
         Ok(())
@@ -73,24 +81,77 @@ impl<W: Write + Send> ParquetWriter<W> {
 
     pub(crate) fn finish(mut self) -> io::Result<W> {
         self.write_group()?;
-        self.file.into_inner()?.into_inner().map_err(IntoInnerError::into_error)
+        (self.group, self.pages.bytes) = Default::default();
+        let footer = self.footer();
+        let length = i32::try_from(footer.len()).map_err(io::Error::other)?;
+        [&footer[..], &length.to_le_bytes(), MAGIC]
+            .into_iter()
+            .try_for_each(|part| self.sink.write_all(part))?;
+        self.sink.into_inner().map_err(IntoInnerError::into_error)
     }
 
     fn held_bytes(&self) -> usize {
-        self.group.iter().map(GroupColumn::held_bytes).sum()
+        self.pages.bytes.len() + self.group.iter().map(GroupColumn::held_bytes).sum::<usize>()
     }
 
-    fn write_group(&mut self) -> Result<()> {
-        if mem::take(&mut self.group_rows) > 0 {
-            self.tries_dictionary = self.group.iter().map(GroupColumn::suits_dictionary).collect();
-            let descriptions = self.file.schema_descr().columns().to_vec();
-            let mut group = self.file.next_row_group()?;
-            for (column, description) in self.group.drain(..).zip(descriptions) {
-                column.write_to(&mut group, description)?;
-            }
-            group.close()?;
+    fn write_group(&mut self) -> io::Result<()> {
+        let rows = mem::take(&mut self.group_rows);
+        if rows == 0 {
+            return Ok(());
         }
+        let (start, mut chunks, mut uncompressed_bytes) = (self.written, Vec::new(), 0);
+        for (open, column) in self.group.iter_mut().zip(&self.columns) {
+            let closed_before = self.pages.bytes.len();
+            let (chunk, seen) = open.end_group(&mut self.pages)?;
+            chunk.write_to(&mut self.sink, &self.pages)?;
+            self.pages.bytes.truncate(closed_before);
+            put_struct(&mut chunks, |fields| {
+                // The format asks for this unused offset.
+                fields.i64(2, 0);
+                fields.nested(3, |it| chunk.describe(column, &seen, self.written, &self.pages, it));
+            });
+            self.written += chunk.bytes();
+            uncompressed_bytes += chunk.uncompressed_bytes;
+        }
+        self.pages.bytes.clear();
+        let mut encoded = Vec::with_capacity(chunks.len() + 64);
+        put_struct(&mut encoded, |group| {
+            group.struct_list(1, self.columns.len()).extend(chunks);
+            group.i64(2, uncompressed_bytes);
+            group.i64(3, rows);
+            group.i64(5, start);
+            group.i64(6, self.written - start);
+        });
+        self.groups.push(encoded);
+        self.file_rows += rows;
         Ok(())
+    }
+
+    /// The `FileMetaData`.
+    fn footer(&self) -> Vec<u8> {
+        let (mut footer, labels) = (Vec::new(), labels(&self.dialect));
+        put_struct(&mut footer, |file| {
+            file.i32(1, FORMAT_VERSION);
+            put_schema(2, &self.columns, file);
+            file.i64(3, self.file_rows);
+            let list = file.struct_list(4, self.groups.len());
+            self.groups.iter().for_each(|group| list.extend_from_slice(group));
+            let list = file.struct_list(5, labels.len());
+            for (key, value) in labels {
+                put_struct(list, |label| {
+                    label.binary(1, key);
+                    label.binary(2, value);
+                });
+            }
+            match self.dialect.zone {
+                Some(_) => file.binary(6, format!("{JAVA_WRITER} compatible {CREATED_BY}")),
+                None => file.binary(6, CREATED_BY),
+            }
+            // Each column's bounds are in the order of its type.
+            let list = file.struct_list(7, self.columns.len());
+            self.columns.iter().for_each(|_| put_struct(list, |order| order.nested(1, |_| ())));
+        });
+        footer
     }
 }
 
@@ -99,21 +160,12 @@ fn java_name(zone: &TimeZone) -> Option<String> {
     zone.iana_name().map(str::to_owned).or_else(offset)
 }
 
-fn properties(dialect: &TimestampDialect) -> WriterProperties {
+fn labels(dialect: &TimestampDialect) -> Vec<(&'static str, String)> {
     let is_hybrid = dialect.calendar == Calendar::Hybrid;
     let labels = [
         (PROLEPTIC_KEY, Some((!is_hybrid).to_string())),
         (SPARK_VERSION_KEY, is_hybrid.then(|| HYBRID_SPARK.to_owned())),
         (ZONE_KEY, dialect.zone.as_ref().and_then(java_name)),
     ];
-    let labels =
-        labels.into_iter().filter_map(|(key, value)| Some(KeyValue::new(key.into(), value?)));
-    let created_by = match dialect.zone {
-        Some(_) => format!("{JAVA_WRITER} compatible {CREATED_BY}"),
-        None => CREATED_BY.to_owned(),
-    };
-    WriterProperties::builder()
-        .set_created_by(created_by)
-        .set_key_value_metadata(Some(labels.collect()))
-        .build()
+    labels.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
 }
