@@ -69,7 +69,8 @@ def s3(rounds: int) -> None:
             {"name": "s3reader", "parameter": keys | TABS | {"object": "t/*"}},
             {"name": "s3writer", "parameter": keys | TABS | {"object": "t/part", "writeMode": "truncate"}},
             f"{mc} cp --quiet --recursive {DUMP}/ minio/lake/t/",
-            f"{mc} cp --quiet --recursive minio/lake/t/ {OUT}/",
+            # Like dagferry, it waits for the disk.
+            f"{mc} cp --quiet --recursive minio/lake/t/ {OUT}/ && sync {OUT}/* {OUT}",
             lambda: run(f"{mc} rb --force minio/lake && {mc} mb minio/lake"),
         )
         measure_store(store, rounds)

@@ -5,6 +5,7 @@ mod files;
 mod kills;
 mod messages;
 mod shim;
+mod verbatim;
 
 use std::fs;
 use std::process::Command;

@@ -6,6 +6,7 @@
 //! dropped, so outside a task's own reading and writing, wait for a server in `spawn_blocking`.
 
 use std::any::Any;
+use std::io;
 
 use arrow_array::RecordBatch;
 use arrow_schema::{Field, SchemaRef};
@@ -14,7 +15,8 @@ use dagferry_base::lineage::Lineage;
 use dagferry_base::{Message, ToMessage, message};
 use serde::{Deserialize, Serialize};
 
-use crate::{Context, Output, Result, TargetColumns};
+use crate::delimited::Encoder;
+use crate::{Context, Error, Output, Result, TargetColumns};
 
 #[async_trait]
 pub trait Reader: Any + Send + Sync {
@@ -225,6 +227,17 @@ pub trait Writer: Any + Send + Sync {
 pub trait WriteTask: Send {
     /// A batch is never empty. Its types, and its width, may differ from the last one's.
     async fn write(&mut self, batch: RecordBatch) -> Result<()>;
+
+    /// For a task that only prints its batches with this encoder. A reader of text may then hand
+    /// it lines that are in that form already, through `write_lines`.
+    fn line_encoder(&self) -> Option<&Encoder> {
+        None
+    }
+
+    /// Called between `write`s, and only if there is a `line_encoder`.
+    async fn write_lines(&mut self, _text: &[u8]) -> Result<()> {
+        Err(Error::fatal(io::Error::from(io::ErrorKind::Unsupported)))
+    }
 
     async fn finish(&mut self) -> Result<()>;
 

@@ -60,6 +60,14 @@ impl Columns {
         uses.all(|column| column.declared == Declared::String)
     }
 
+    /// Whether rows of `width` fields come out whole, in order and as text.
+    pub(crate) fn keeps(&self, width: usize) -> bool {
+        let is_kept = |(position, column): (usize, &ColumnSpec)| {
+            column.index() == Some(position) && column.declared == Declared::String
+        };
+        self.0.is_empty() || self.0.len() == width && self.0.iter().enumerate().all(is_kept)
+    }
+
     /// `batch` holds just the fields of `indexes`.
     pub fn apply(&self, batch: &RecordBatch, context: &Context) -> Result<RecordBatch> {
         self.apply_located(batch, context, &|_, reason| reason)

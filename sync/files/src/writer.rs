@@ -10,6 +10,7 @@ use arrow_array::RecordBatch;
 use async_trait::async_trait;
 use dagferry_base::lineage::{Dataset, LOCAL_FILES, Lineage};
 use dagferry_base::{Message, ToMessage, message};
+use dagferry_sync_core::delimited::Encoder;
 use dagferry_sync_core::{
     Context, Error, Guarantee, Param, Repeat, Result, Source, TargetColumns, WriteTask, Writer,
     Written,
@@ -32,6 +33,11 @@ pub trait FileFormat: Send + Sync {
         TargetColumns::Unnamed
     }
 
+    /// See [`WriteTask::line_encoder`].
+    fn line_encoder(&self) -> Option<&Encoder> {
+        None
+    }
+
     /// How its files are read back, with the types of [`Self::columns`].
     fn input(&self, _job: &Context) -> Option<Arc<dyn InputFormat>> {
         None
@@ -45,6 +51,11 @@ pub trait FileFormat: Send + Sync {
 
 pub trait FileEncoder: Send {
     fn write(&mut self, batch: &RecordBatch) -> Result<()>;
+
+    /// Called only for a format that has a [`FileFormat::line_encoder`].
+    fn write_lines(&mut self, _text: &[u8]) -> Result<()> {
+        Err(write_error(io::ErrorKind::Unsupported.into()))
+    }
 
     /// Ends and closes the file.
     fn finish(self: Box<Self>) -> Result<()>;
@@ -339,10 +350,8 @@ impl FileTask {
         }
     }
 
-    fn append(&mut self, batch: &RecordBatch) -> Result<()> {
-        if batch.num_rows() > 0 {
-            self.encoder()?.write(batch)?;
-        }
+    fn append(&mut self, write: impl FnOnce(&mut dyn FileEncoder) -> Result<()>) -> Result<()> {
+        write(&mut **self.encoder()?)?;
         if self.destination.max_file_bytes.is_some_and(|most| self.size.load(Relaxed) >= most) {
             self.close_file()?;
         }
@@ -360,7 +369,18 @@ impl FileTask {
 #[async_trait]
 impl WriteTask for FileTask {
     async fn write(&mut self, batch: RecordBatch) -> Result<()> {
-        block_in_place(|| self.append(&batch)).map_err(|error| error.at(&self.url))
+        if batch.num_rows() == 0 {
+            return Ok(());
+        }
+        block_in_place(|| self.append(|file| file.write(&batch))).map_err(|it| it.at(&self.url))
+    }
+
+    fn line_encoder(&self) -> Option<&Encoder> {
+        self.format.line_encoder()
+    }
+
+    async fn write_lines(&mut self, text: &[u8]) -> Result<()> {
+        block_in_place(|| self.append(|file| file.write_lines(text))).map_err(|it| it.at(&self.url))
     }
 
     async fn finish(&mut self) -> Result<()> {

@@ -69,11 +69,7 @@ impl Encoder {
         let mut specials = vec![b'\n', b'\r'];
         specials
             .extend([&dialect.field, &dialect.line].iter().filter_map(|text| text.bytes().next()));
-        match dialect.protection {
-            Protection::Escape(escape) => specials.push(escape),
-            Protection::Quote(quoting) => specials.extend([quoting.quote, quoting.escape]),
-            _ => {}
-        }
+        specials.extend(dialect.marks().into_iter().flatten());
         specials.sort_unstable();
         specials.dedup();
         let is_special = std::array::from_fn(|byte| specials.contains(&(byte as u8)));
@@ -129,6 +125,15 @@ impl Encoder {
 
     pub fn dialect(&self) -> &Dialect {
         &self.dialect
+    }
+
+    pub fn encoding(&self) -> &'static Encoding {
+        self.encoding
+    }
+
+    /// See [`Self::keeping_null_apart`].
+    pub fn keeps_null_apart(&self) -> bool {
+        self.seen.is_some()
     }
 
     /// What a file in this encoding has to begin with.

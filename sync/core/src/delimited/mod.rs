@@ -7,6 +7,14 @@ pub use encode::{Encoded, Encoder};
 
 use crate::Param;
 
+/// Whole lines that a reader found just as the writer's [`Encoder`] would print their rows.
+pub struct Lines {
+    pub text: Vec<u8>,
+    pub rows: u64,
+    /// The size of their values, as statistics count it.
+    pub nominal_bytes: u64,
+}
+
 #[derive(Clone, Debug)]
 pub struct Dialect {
     pub field: String,
@@ -70,6 +78,15 @@ impl Protection {
 }
 
 impl Dialect {
+    /// The quote and the escape. A line that has neither is split at each delimiter.
+    pub fn marks(&self) -> Option<[u8; 2]> {
+        match self.protection {
+            Protection::Quote(quoting) => Some([quoting.quote, quoting.escape]),
+            Protection::Escape(escape) => Some([escape, escape]),
+            _ => None,
+        }
+    }
+
     /// Records a fault if text in this dialect could not be split again.
     pub fn check(&self, parameter: &Param<'_>) {
         let mark = match self.protection {

@@ -9,6 +9,7 @@ use tokio::task::block_in_place;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::ledger::Count;
+use super::output::Rows;
 use super::task::{Pass, crashed};
 use super::throttle::Throttle;
 use super::{Context, Output};
@@ -18,7 +19,7 @@ use crate::{ReadTask, Repeat, Result, Side};
 /// A channel whose reader hands each batch to its writer itself.
 pub struct DirectChannel {
     output: Output,
-    passed: mpsc::Receiver<RecordBatch>,
+    passed: mpsc::Receiver<Rows>,
     context: Context,
     job: Context,
 }
@@ -50,9 +51,9 @@ impl DirectChannel {
     /// Transforms a batch and waits for its turn. Gives the rows to write, if any are left.
     pub async fn pass(&mut self, batch: RecordBatch) -> Result<Option<RecordBatch>> {
         self.output.send(batch).await?;
-        let count =
-            |batch: &RecordBatch| self.context.tally().add(Count::Handed, batch.num_rows() as u64);
-        Ok(self.passed.try_recv().ok().inspect(count))
+        let Ok(Rows::Batch(batch)) = self.passed.try_recv() else { return Ok(None) };
+        self.context.tally().add(Count::Handed, batch.num_rows() as u64);
+        Ok(Some(batch))
     }
 
     /// Runs a reader's task, and hands each batch to `take` as it was read.
@@ -67,7 +68,7 @@ impl DirectChannel {
         let reading = AbortOnDropHandle::new(tokio::spawn(async move {
             task.read(&mut output).await.map_err(|error| error.at(task.place()))
         }));
-        while let Some(batch) = batches.recv().await {
+        while let Some(Rows::Batch(batch)) = batches.recv().await {
             take(self, batch).await?;
         }
         reading.await.unwrap_or_else(crashed)

@@ -12,6 +12,7 @@ use super::ledger::Count;
 use super::task::Pass;
 use super::throttle::Throttle;
 use crate::batch::nominal_bytes;
+use crate::delimited::{Encoder, Lines};
 use crate::{Context, Error, Result, Side};
 
 const MAX_BATCH_ROWS: u64 = 8192;
@@ -23,19 +24,35 @@ const BYTES_ACROSS_CHANNELS: u64 = 8 << 20;
 /// Under a speed limit, rows are let through at least this often.
 const BATCHES_PER_SECOND: u64 = 20;
 
+/// What goes through a channel.
+pub(super) enum Rows {
+    Batch(RecordBatch),
+    Lines(Lines),
+}
+
+impl Rows {
+    pub(super) fn count(&self) -> u64 {
+        match self {
+            Self::Batch(batch) => batch.num_rows() as u64,
+            Self::Lines(lines) => lines.rows,
+        }
+    }
+}
+
 pub struct Output {
     context: Context,
-    sender: mpsc::Sender<RecordBatch>,
+    sender: mpsc::Sender<Rows>,
     pass: Pass,
     throttles: [Arc<Throttle>; 2],
     batch_rows: usize,
     batch_bytes: usize,
+    line_encoder: Option<Encoder>,
 }
 
 impl Output {
     pub(super) fn new(
         context: Context,
-        sender: mpsc::Sender<RecordBatch>,
+        sender: mpsc::Sender<Rows>,
         pass: Pass,
         throttles: [Arc<Throttle>; 2],
     ) -> Self {
@@ -48,11 +65,27 @@ impl Output {
         let share = MAX_BATCH_BYTES.min(BYTES_ACROSS_CHANNELS / settings.channels as u64);
         let batch_rows = size(MAX_BATCH_ROWS, [job.records, channel.records]);
         let batch_bytes = size(share, [job.bytes, channel.bytes]);
-        Self { context, sender, pass, throttles, batch_rows, batch_bytes }
+        Self { context, sender, pass, throttles, batch_rows, batch_bytes, line_encoder: None }
+    }
+
+    /// Lets the reader send lines, unless the job looks at each row or limits its speed.
+    pub(super) fn offering_lines(self, encoder: Option<&Encoder>) -> Self {
+        let shared = self.context.shared();
+        let limits = [shared.settings.job_speed, shared.settings.channel_speed];
+        let is_free = self.pass == Pass::Direct
+            && shared.transformers.is_empty()
+            && shared.gates.get().is_none()
+            && limits.iter().all(|limit| limit.records.or(limit.bytes).is_none());
+        Self { line_encoder: encoder.filter(|_| is_free).cloned(), ..self }
+    }
+
+    /// How the writer prints rows, if it takes lines that are in that form already.
+    pub fn line_encoder(&self) -> Option<&Encoder> {
+        self.line_encoder.as_ref()
     }
 
     /// Another one, whose batches are neither transformed, counted nor held back.
-    pub(super) fn bypass(&self, sender: mpsc::Sender<RecordBatch>) -> Self {
+    pub(super) fn bypass(&self, sender: mpsc::Sender<Rows>) -> Self {
         Self::new(self.context.clone(), sender, Pass::Replaying, self.throttles.clone())
     }
 
@@ -80,13 +113,25 @@ impl Output {
         self.context.check_cancelled()?;
         if self.pass != Pass::Replaying {
             batch = self.transform(batch)?;
-            self.admit(&batch).await?;
+            self.admit(batch.num_rows() as u64, nominal_bytes(&batch)).await?;
         }
         if batch.num_rows() == 0 {
             return Ok(());
         }
+        self.hand_over(Rows::Batch(batch)).await
+    }
+
+    /// Only for the lines of [`Self::line_encoder`], and within `block_in_place`.
+    pub fn send_lines_blocking(&mut self, lines: Lines) -> Result<()> {
+        Handle::current().block_on(async {
+            self.admit(lines.rows, lines.nominal_bytes).await?;
+            self.hand_over(Rows::Lines(lines)).await
+        })
+    }
+
+    async fn hand_over(&self, rows: Rows) -> Result<()> {
         let waiting = Instant::now();
-        let sent = async { self.sender.send(batch).await.map_err(|_| Error::cancelled()) };
+        let sent = async { self.sender.send(rows).await.map_err(|_| Error::cancelled()) };
         self.context.until_cancelled(sent).await?;
         self.context.tally().add_time(Count::WaitedForWriter, waiting);
         Ok(())
@@ -113,8 +158,7 @@ impl Output {
         Ok(batch)
     }
 
-    async fn admit(&self, batch: &RecordBatch) -> Result<()> {
-        let (rows, bytes) = (batch.num_rows() as u64, nominal_bytes(batch));
+    async fn admit(&self, rows: u64, bytes: u64) -> Result<()> {
         let tally = self.context.tally();
         let turn = self.throttles.iter().filter_map(|throttle| throttle.reserve(rows, bytes)).max();
         if let Some(turn) = turn.filter(|&turn| turn > Instant::now()) {

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use arrow_array::RecordBatch;
 use dagferry_base::message;
 use tokio::sync::{RwLock, mpsc};
 use tokio::task::JoinError;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::ledger::Count;
+use super::output::Rows;
 use super::retry::{Backoff, with_grace};
 use super::throttle::Throttle;
 use crate::gates::Inspector;
@@ -76,7 +76,8 @@ impl Channel {
 
         let (sender, receiver) = mpsc::channel(QUEUED_BATCHES);
         let output =
-            Output::new(context.on(Side::Reader), sender, self.pass, self.throttles.clone());
+            Output::new(context.on(Side::Reader), sender, self.pass, self.throttles.clone())
+                .offering_lines(sink.line_encoder());
         let reading = AbortOnDropHandle::new(tokio::spawn(read(Arc::clone(&task.source), output)));
         let mut wrote = false;
         let gates = context.shared().gates.get().filter(|_| self.pass != Pass::Replaying);
@@ -110,7 +111,7 @@ impl Channel {
     async fn write(
         &self,
         sink: &mut dyn WriteTask,
-        mut batches: mpsc::Receiver<RecordBatch>,
+        mut batches: mpsc::Receiver<Rows>,
         context: &Context,
         inspector: &mut Option<Inspector<'_>>,
         wrote: &mut bool,
@@ -119,15 +120,18 @@ impl Channel {
             let waiting = Instant::now();
             let next = context.until_cancelled(async { Ok(batches.recv().await) }).await?;
             context.tally().add_time(Count::WaitedForReader, waiting);
-            let Some(batch) = next else { return Ok(()) };
+            let Some(rows) = next else { return Ok(()) };
             if self.pass != Pass::Spooling {
-                context.tally().add(Count::Handed, batch.num_rows() as u64);
+                context.tally().add(Count::Handed, rows.count());
             }
-            if let Some(inspector) = inspector {
-                inspector.inspect(&batch)?;
+            if let (Some(inspector), Rows::Batch(batch)) = (&mut *inspector, &rows) {
+                inspector.inspect(batch)?;
             }
             *wrote = true;
-            sink.write(batch).await?;
+            match rows {
+                Rows::Batch(batch) => sink.write(batch).await?,
+                Rows::Lines(lines) => sink.write_lines(&lines.text).await?,
+            }
         }
     }
 }

@@ -9,6 +9,7 @@ mod rows;
 mod source;
 mod split;
 mod stops;
+mod verbatim;
 
 use dagferry_sync_core::delimited::ascii;
 pub use dagferry_sync_core::delimited::{Dialect, Encoded, Encoder, Protection, Quoting};

@@ -25,6 +25,10 @@ impl FileFormat for TextOutput {
         TargetColumns::named(&self.header)
     }
 
+    fn line_encoder(&self) -> Option<&Encoder> {
+        Some(&self.encoder)
+    }
+
     fn count_rows(&self, file: Box<dyn FileRead>, name: &str) -> Result<Option<u64>> {
         count::rows(self, file, name)
     }
@@ -63,6 +67,10 @@ impl FileEncoder for TextFile {
         self.lines.clear();
         self.encoder.encode(batch, &mut self.lines).report(batch, &self.context)?;
         self.file.write_all(&self.lines).map_err(write_error)
+    }
+
+    fn write_lines(&mut self, text: &[u8]) -> Result<()> {
+        self.file.write_all(text).map_err(write_error)
     }
 
     fn finish(self: Box<Self>) -> Result<()> {

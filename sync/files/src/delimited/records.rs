@@ -81,6 +81,12 @@ impl<'a> Records<'a> {
         self.lines_read += (memchr_iter(b'\n', lines).count() + lone_returns.count()) as u64;
     }
 
+    /// Passes lines that the caller has seen through [`Self::peek`].
+    pub(super) fn skip_lines(&mut self, lines: u64, bytes: usize) {
+        self.source.consume(bytes);
+        self.lines_read += lines;
+    }
+
     /// Gives the next physical line, whatever it holds.
     pub(super) fn skip_line(&mut self) -> Result<&[u8]> {
         let extent = self.next_line()?;

@@ -1,7 +1,7 @@
 //! Gathers one file's records into batches, and checks their widths.
 
 use std::mem::{self, discriminant};
-
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, StringArray};
@@ -13,8 +13,13 @@ use dagferry_sync_core::{Error, Output, Result};
 use super::input::{BlankLines, Heading, TextInput};
 use super::records::{Record, Records};
 use super::split::{Field, Spelling, SplitError};
+use super::verbatim::Verbatim;
 
 pub(super) const MAX_FIELDS: usize = 16_384;
+/// Lines go to the writer as they are only in runs of a size that is worth a batch of its own.
+const RUN_BYTES: Range<usize> = 32 << 10..1 << 20;
+/// Where there is no such run, so many bytes are read as rows before the next try.
+const BYTES_BETWEEN_TRIES: u64 = 256 << 10;
 
 fn check_delimiter(other: char) -> Message {
     message!("csv-check-delimiter", found = format!("{other:?}"))
@@ -82,10 +87,41 @@ impl<'a> Rows<'a> {
     }
 
     pub(super) fn take_up_to(mut self, last_line: u64, mut records: Records<'_>) -> Result<()> {
+        let verbatim = self.output.line_encoder().and_then(|it| Verbatim::new(self.input, it));
+        let mut next_try = 0;
         while let Some(record) = records.next(last_line)? {
             self.take(&record)?;
+            if let Some(verbatim) = verbatim.as_ref().filter(|_| records.offset() >= next_try) {
+                self.send_verbatim(verbatim, last_line, &mut records)?;
+                next_try = records.offset() + BYTES_BETWEEN_TRIES;
+            }
         }
         self.finish()
+    }
+
+    /// Sends the next lines as they are, for as long as the writer would print them so.
+    fn send_verbatim(
+        &mut self,
+        verbatim: &Verbatim,
+        last_line: u64,
+        records: &mut Records<'_>,
+    ) -> Result<()> {
+        // In a file of one column, a line of blanks has rules of its own.
+        let width = self.first.map(|(_, width)| width).filter(|&width| width > 1);
+        let Some(width) = width.filter(|&it| self.input.columns.keeps(it)) else { return Ok(()) };
+        loop {
+            let most_rows = last_line.saturating_sub(records.lines_read());
+            let text = records.peek(2 * RUN_BYTES.start)?;
+            let text = &text[..text.len().min(RUN_BYTES.end)];
+            let Some(lines) = verbatim.first_lines(text, width, most_rows, RUN_BYTES.start) else {
+                return Ok(());
+            };
+            records.skip_lines(lines.rows, lines.text.len());
+            if !self.lines.is_empty() {
+                self.send()?;
+            }
+            self.output.send_lines_blocking(lines)?;
+        }
     }
 
     #[inline]

@@ -95,11 +95,7 @@ pub(super) struct Splitter<'a> {
 
 impl<'a> Splitter<'a> {
     pub(super) fn new(dialect: &'a Dialect) -> Self {
-        let marks = match dialect.protection {
-            Protection::Quote(quoting) => Some([quoting.quote, quoting.escape]),
-            Protection::Escape(escape) => Some([escape, escape]),
-            _ => None,
-        };
+        let marks = dialect.marks();
         let ending = Some(dialect.line.as_bytes()).filter(|line| !matches!(*line, b"\n" | b"\r\n"));
         let delimiter = dialect.field.as_bytes();
         Self {
