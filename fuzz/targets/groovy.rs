@@ -18,5 +18,5 @@ libfuzzer_sys::fuzz_target!(|code: &str| {
         &TimestampMicrosecondArray::from(vec![1_709_596_800_123_456]),
     ];
     let columns = arrays.map(|array| InputColumn::new(&field_for("", array), array));
-    let _ = snippet.run(&columns, 0, &Formats::default());
+    let _ = snippet.on_batch(columns.into(), &Formats::default()).run(0, &mut Vec::new());
 });

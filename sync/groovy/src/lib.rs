@@ -55,15 +55,28 @@ impl Snippet {
         Ok(Self { program: syntax::parse(imports, code)?, limits })
     }
 
-    /// The row as the snippet leaves it, or `None` if the snippet drops it.
+    pub fn on_batch<'a>(
+        &'a self,
+        columns: Vec<InputColumn<'a>>,
+        formats: &'a Formats,
+    ) -> Runner<'a> {
+        Runner(Machine::new(&self.program, self.limits, columns, formats))
+    }
+}
+
+/// A snippet at work on one batch.
+pub struct Runner<'a>(Machine<'a>);
+
+impl Runner<'_> {
+    /// The number of columns that the snippet leaves in the row, or `None` if it drops the row.
+    /// Adds to `changes` those that are not the row's own at the same position.
     pub fn run(
-        &self,
-        columns: &[InputColumn<'_>],
+        &mut self,
         row: usize,
-        formats: &Formats,
-    ) -> Result<Option<Vec<Output>>, Failure> {
-        let mut machine = Machine::new(&self.program, self.limits, columns, row, formats);
-        machine.run().map_err(|stop| match stop {
+        changes: &mut Vec<(usize, Output)>,
+    ) -> Result<Option<usize>, Failure> {
+        let Self(machine) = self;
+        machine.run(row, changes).map_err(|stop| match stop {
             Stop::Thrown(exception) => {
                 let exception = exception.to_string();
                 Failure::Row(at_line(message!("groovy-exception", exception), machine.line))

@@ -43,7 +43,7 @@ enum Flow {
 pub(crate) struct Machine<'a> {
     program: &'a Program,
     pub(crate) limits: Limits,
-    pub(crate) columns: &'a [InputColumn<'a>],
+    pub(crate) columns: Vec<InputColumn<'a>>,
     pub(crate) row: usize,
     pub(crate) formats: &'a Formats,
     pub(crate) record: Vec<Field>,
@@ -60,29 +60,41 @@ impl<'a> Machine<'a> {
     pub(crate) fn new(
         program: &'a Program,
         limits: Limits,
-        columns: &'a [InputColumn<'a>],
-        row: usize,
+        columns: Vec<InputColumn<'a>>,
         formats: &'a Formats,
     ) -> Self {
-        let mut locals = vec![Value::Null; program.slots.len()];
-        locals[RECORD] = Value::Record;
-        let record = (0..columns.len()).map(Field::Input).collect();
         Self {
             program,
             limits,
             columns,
-            row,
+            row: 0,
             formats,
-            record,
+            record: Vec::new(),
             line: 1,
             embedded: Vec::new(),
-            locals,
+            locals: vec![Value::Null; program.slots.len()],
             calls: Vec::new(),
             operations: 0,
         }
     }
 
-    pub(crate) fn run(&mut self) -> Outcome<Option<Vec<Output>>> {
+    /// Nothing of the row before is left, however that ended.
+    fn start(&mut self, row: usize) {
+        (self.row, self.line, self.operations) = (row, 1, 0);
+        self.locals.fill(Value::Null);
+        self.locals[RECORD] = Value::Record;
+        self.record.clear();
+        self.record.extend((0..self.columns.len()).map(Field::Input));
+        self.embedded.clear();
+        self.calls.clear();
+    }
+
+    pub(crate) fn run(
+        &mut self,
+        row: usize,
+        changes: &mut Vec<(usize, Output)>,
+    ) -> Outcome<Option<usize>> {
+        self.start(row);
         let result = self.body(&self.program.body)?;
         // Groovy prints them only when the template is used, and may have seen the change.
         for (object, text) in std::mem::take(&mut self.embedded) {
@@ -93,7 +105,12 @@ impl<'a> Machine<'a> {
         match result {
             Value::Null => Ok(None),
             Value::Record => {
-                self.record.iter().map(Field::output).collect::<Outcome<_>>().map(Some)
+                for (index, field) in self.record.iter().enumerate() {
+                    if !matches!(field, Field::Input(from) if *from == index) {
+                        changes.push((index, field.output()?));
+                    }
+                }
+                Ok(Some(self.record.len()))
             }
             other => Err(Stop::BadRow(message!("groovy-bad-result", class = other.class().name()))),
         }
@@ -320,8 +337,8 @@ impl<'a> Machine<'a> {
                 return self.assign(target, *operator, value);
             }
             Kind::Postfix(slot, operator) => self.postfix(*slot, *operator),
-            Kind::Call { methods, operands, is_null_safe } => {
-                self.call(methods, operands, *is_null_safe)
+            Kind::Call { methods, operands, is_null_safe, property } => {
+                self.call(methods, operands, *is_null_safe, property.as_ref())
             }
         };
         self.admit(made?)
@@ -376,6 +393,7 @@ impl<'a> Machine<'a> {
         methods: &[&Method],
         operands: &[Expression],
         is_null_safe: bool,
+        property: Option<&Text>,
     ) -> Outcome {
         let (line, mut values) = (self.line, Vec::with_capacity(operands.len()));
         for operand in operands {
@@ -385,7 +403,17 @@ impl<'a> Machine<'a> {
             }
         }
         self.line = line;
-        self.dispatch(methods, values)
+        match property.map(|name| (name, values[0].class())) {
+            // Every property of a map is a key, even `empty` and `class`.
+            Some((name, class)) if class.is_a(Class::Map) => {
+                values.push(name.clone().into());
+                self.invoke("get", values)
+            }
+            Some((name, class)) if methods.is_empty() && class != Class::Null => {
+                Err(Stop::Unsupported(format!("{}.{name}", class.name())))
+            }
+            _ => self.dispatch(methods, values),
+        }
     }
 
     /// Calls the method by which Groovy defines an operator.

@@ -28,18 +28,22 @@ pub enum Output {
     TimeOfDay(Moment),
 }
 
-/// `input` holds the rows that the snippet kept, and `records` what it made of each.
+/// `input` holds the rows that the snippet kept, and `changes` what it put in this column, up to
+/// the last row that has a change.
 pub fn output_column(
     index: usize,
-    records: &[Vec<Output>],
+    changes: &[Option<Output>],
     input: &RecordBatch,
     formats: &Formats,
 ) -> (Field, ArrayRef) {
-    let (fields, outputs) = (input.schema_ref().fields(), || records.iter().map(|it| &it[index]));
+    let (fields, own) = (input.schema_ref().fields(), Output::Input(index));
+    let output = |row: usize| changes.get(row).and_then(Option::as_ref).unwrap_or(&own);
+    let outputs = || (0..input.num_rows()).map(output);
     let before = fields.get(index);
     let name = before.map_or_else(|| index.to_string(), |field| field.name().clone());
     if let Some(&Output::Input(first)) = outputs().next()
-        && outputs().all(|it| matches!(it, Output::Input(from) if *from == first))
+        && (changes.is_empty()
+            || outputs().all(|it| matches!(it, Output::Input(from) if *from == first)))
     {
         return (fields[first].as_ref().clone().with_name(name), Arc::clone(input.column(first)));
     }

@@ -22,9 +22,18 @@ pub(crate) struct Text(Arc<[u16]>);
 impl Text {
     /// Throws for half a character, which Java would store as `?`.
     pub(crate) fn decode(&self) -> Outcome<String> {
-        String::from_utf16(self)
-            .map_err(|_| throw(Class::IllegalArgumentException, "Unpaired surrogate"))
+        let mut text = String::with_capacity(self.iter().map(|&unit| most_bytes(unit)).sum());
+        for character in char::decode_utf16(self.iter().copied()) {
+            let unpaired = |_| throw(Class::IllegalArgumentException, "Unpaired surrogate");
+            text.push(character.map_err(unpaired)?);
+        }
+        Ok(text)
     }
+}
+
+/// Of UTF-8. Growing a string would take the allocator's lock, for which channels then wait.
+fn most_bytes(unit: u16) -> usize {
+    if unit < 0x80 { 1 } else { 3 }
 }
 
 impl Deref for Text {
@@ -40,7 +49,11 @@ impl From<&str> for Text {
         match text.is_ascii() {
             // The length is known, which saves a copy.
             true => Self(text.bytes().map(u16::from).collect()),
-            false => Self(text.encode_utf16().collect()),
+            false => {
+                let mut units = Vec::with_capacity(text.len());
+                units.extend(text.encode_utf16());
+                units.into()
+            }
         }
     }
 }

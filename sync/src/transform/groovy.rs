@@ -6,7 +6,7 @@ use dagferry_groovy::{self as groovy, InputColumn, Limits, Output, Snippet};
 use dagferry_sync_core::{Context, Error, Param, Result};
 
 use super::Transformer;
-use super::rows::{self, Failure, Interpreter, Ran, RowByRow};
+use super::rows::{self, Changes, Failure, Interpreter, Ran, RowByRow};
 
 const LIMITS: Limits = Limits {
     operations: rows::MAX_OPERATIONS_PER_ROW,
@@ -33,12 +33,12 @@ impl Interpreter for Snippet {
         &'a self,
         batch: &'a RecordBatch,
         context: &'a Context,
-    ) -> impl FnMut(usize) -> Ran<Output> {
+    ) -> impl FnMut(usize, &mut Changes<Output>) -> Ran {
         let columns = batch.schema_ref().fields().iter().zip(batch.columns());
-        let columns: Vec<_> =
-            columns.map(|(field, array)| InputColumn::new(field, array)).collect();
-        move |row| {
-            self.run(&columns, row, context.formats()).map_err(|failure| match failure {
+        let columns = columns.map(|(field, array)| InputColumn::new(field, array));
+        let mut runner = self.on_batch(columns.collect(), context.formats());
+        move |row, changes| {
+            runner.run(row, changes).map_err(|failure| match failure {
                 groovy::Failure::Row(reason) => Failure::Row(reason),
                 groovy::Failure::Job(reason) => Failure::Job(Error::permanent(reason)),
                 groovy::Failure::Unsupported(reason) => Failure::Job(Error::unsupported(reason)),
@@ -49,10 +49,10 @@ impl Interpreter for Snippet {
     fn column(
         &self,
         index: usize,
-        records: &[Vec<Output>],
+        changes: &[Option<Output>],
         kept: &RecordBatch,
         context: &Context,
     ) -> Result<(Field, ArrayRef)> {
-        Ok(groovy::output_column(index, records, kept, context.formats()))
+        Ok(groovy::output_column(index, changes, kept, context.formats()))
     }
 }

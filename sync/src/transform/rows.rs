@@ -18,8 +18,10 @@ pub(super) const MAX_ITEMS: usize = 2 << 20;
 pub(super) const MAX_MAP_ENTRIES: usize = 10_000;
 pub(super) const MAX_CALL_DEPTH: usize = 16;
 
-/// The row as the code leaves it, or `None` if the code drops it.
-pub(super) type Ran<T> = Result<Option<Vec<T>>, Failure>;
+/// The number of columns that the code leaves in the row, or `None` if it drops the row.
+pub(super) type Ran = Result<Option<usize>, Failure>;
+/// The values of a row that are not the input's at the same position, with their positions.
+pub(super) type Changes<T> = Vec<(usize, T)>;
 
 pub(super) enum Failure {
     /// The row is dirty.
@@ -36,13 +38,14 @@ pub(super) trait Interpreter: Send + Sync {
         &'a self,
         batch: &'a RecordBatch,
         context: &'a Context,
-    ) -> impl FnMut(usize) -> Ran<Self::Value>;
+    ) -> impl FnMut(usize, &mut Changes<Self::Value>) -> Ran;
 
-    /// One column of the result. `kept` holds the rows from which `records` were made.
+    /// One column of the result. `changes` has the new value for each row of `kept`, up to the last
+    /// row that has one.
     fn column(
         &self,
         index: usize,
-        records: &[Vec<Self::Value>],
+        changes: &[Option<Self::Value>],
         kept: &RecordBatch,
         context: &Context,
     ) -> Result<(Field, ArrayRef)>;
@@ -63,16 +66,22 @@ impl<I> RowByRow<I> {
 impl<I: Interpreter> Transformer for RowByRow<I> {
     fn apply(&self, batch: RecordBatch, context: &Context) -> Result<RecordBatch> {
         let mut run = self.interpreter.runner(&batch, context);
-        let (mut records, mut dropped, mut rejected) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut changes, mut dropped, mut rejected) = (Vec::new(), Vec::new(), Vec::new());
+        let mut columns: Vec<Vec<_>> = Vec::new();
         for row in 0..batch.num_rows() {
             context.check_cancelled()?;
-            let reason = match run(row) {
+            changes.clear();
+            let reason = match run(row, &mut changes) {
                 Ok(None) => {
                     dropped.push(row);
                     continue;
                 }
-                Ok(Some(record)) if *self.width.get_or_init(|| record.len()) == record.len() => {
-                    records.push(record);
+                Ok(Some(width)) if *self.width.get_or_init(|| width) == width => {
+                    columns.resize_with(width, Vec::new);
+                    for (index, value) in changes.drain(..) {
+                        columns[index].resize_with(row - dropped.len() - rejected.len(), || None);
+                        columns[index].push(Some(value));
+                    }
                     continue;
                 }
                 Ok(Some(_)) => message!("transform-script-width-changed"),
@@ -84,11 +93,13 @@ impl<I: Interpreter> Transformer for RowByRow<I> {
         dropped.extend(context.report_rejected(&batch, rejected)?);
 
         let kept = without(&batch, &dropped)?;
-        let Some(width) = records.first().map(Vec::len) else { return Ok(kept) };
-        let columns =
-            (0..width).map(|index| self.interpreter.column(index, &records, &kept, context));
+        if kept.num_rows() == 0 {
+            return Ok(kept);
+        }
+        let columns = (columns.iter().enumerate())
+            .map(|(index, changes)| self.interpreter.column(index, changes, &kept, context));
         let (fields, columns) = columns.collect::<Result<(Vec<_>, Vec<_>)>>()?;
-        with_fields(fields, records.len(), columns)
+        with_fields(fields, kept.num_rows(), columns)
     }
 
     fn schema_after(&self, _: SchemaRef) -> Option<SchemaRef> {

@@ -16,8 +16,8 @@ use self::columns::{ColumnTypes, Edits, ScriptColumn};
 use super::Transformer;
 use super::edit::Algorithm;
 use super::rows::{
-    Failure, Interpreter, MAX_CALL_DEPTH, MAX_ITEMS, MAX_MAP_ENTRIES, MAX_OPERATIONS_PER_ROW,
-    MAX_TEXT_BYTES, Ran, RowByRow,
+    Changes, Failure, Interpreter, MAX_CALL_DEPTH, MAX_ITEMS, MAX_MAP_ENTRIES,
+    MAX_OPERATIONS_PER_ROW, MAX_TEXT_BYTES, Ran, RowByRow,
 };
 
 const RECORD: &str = "record";
@@ -28,6 +28,8 @@ pub(super) struct Script {
     engine: Engine,
     code: AST,
     types: ColumnTypes,
+    /// The only columns that the code can reach, if that is plain from its text.
+    reached: Option<Vec<usize>>,
 }
 
 impl From<Box<EvalAltResult>> for Failure {
@@ -42,34 +44,77 @@ impl From<Box<EvalAltResult>> for Failure {
 impl Script {
     pub(super) fn configure(parameter: &Param<'_>) -> Option<Box<dyn Transformer>> {
         let lines = parameter.require("code");
-        let text: Vec<_> = lines.items().iter().filter_map(Param::text).collect();
+        let text = Vec::from_iter(lines.items().iter().filter_map(Param::text)).join("\n");
         let types = ColumnTypes::configure(&parameter.get("columnTypes"));
         let (engine, mut scope) = (sandbox(), Scope::new());
         scope.push(RECORD, Array::new());
-        let code = engine.compile_with_scope(&scope, text.join("\n"));
+        let code = engine.compile_with_scope(&scope, &text);
         let code =
             code.map_err(|error| lines.fault(message!("transform-script-syntax", error))).ok()?;
-        Some(Box::new(RowByRow::new(Self { engine, code, types })))
+        Some(Box::new(RowByRow::new(Self { engine, code, types, reached: reached_columns(&text) })))
     }
+}
 
-    /// The row as the script leaves it, or `None` if the script drops it.
-    fn run(&self, record: Array) -> Ran<Dynamic> {
-        let mut scope = Scope::new();
-        scope.push(RECORD, record);
-        let result: Dynamic = self.engine.eval_ast_with_scope(&mut scope, &self.code)?;
+/// `None` unless `record` stands only as in `record[2]`. Nothing reaches a variable but its name.
+fn reached_columns(code: &str) -> Option<Vec<usize>> {
+    let index = |after: &str| after.strip_prefix('[')?.split_once(']')?.0.parse().ok();
+    let mut indexes: Vec<_> = code.split(RECORD).skip(1).map(index).collect::<Option<_>>()?;
+    indexes.sort_unstable();
+    indexes.dedup();
+    Some(indexes)
+}
+
+/// A script at work on one batch.
+struct Runner<'a> {
+    script: &'a Script,
+    cells: Vec<Cells<'a>>,
+    zone: &'a JobZone,
+    /// The columns that are converted for the script, each with its value in the current row.
+    given: Vec<(usize, Dynamic)>,
+    /// Whether those are all that it can reach, and not all that there are.
+    is_partial: bool,
+    scope: Scope<'static>,
+    text: Vec<u8>,
+}
+
+impl Runner<'_> {
+    fn run(&mut self, row: usize, changes: &mut Changes<Dynamic>) -> Ran {
+        let mut record = vec![Dynamic::UNIT; self.given.last().map_or(0, |(last, _)| last + 1)];
+        for (index, value) in &mut self.given {
+            *value = to_script(self.cells[*index].get(row), self.zone, &mut self.text);
+            record[*index] = value.clone();
+        }
+        self.scope.rewind(0).push(RECORD, record);
+        let Script { engine, code, .. } = self.script;
+        let result: Dynamic = engine.eval_ast_with_scope(&mut self.scope, code)?;
         if result.as_bool() == Ok(false) {
             return Ok(None);
         }
-        let record = result.try_cast::<Array>().or_else(|| scope.remove(RECORD));
-        let record = record.filter(|record| !record.is_empty());
+        let is_partial = self.is_partial && !result.is_array();
+        let record = result.try_cast::<Array>().or_else(|| self.scope.remove(RECORD));
+        let record = record.filter(|record| is_partial || !record.is_empty());
         let record = record.ok_or_else(|| Failure::Row(message!("transform-script-bad-record")))?;
-        let record: Array = record.into_iter().map(Dynamic::flatten).collect();
-        match record.iter().find(|value| !value.is_unit() && with_scalar(value, |_| ()).is_none()) {
-            Some(value) => {
-                Err(Failure::Row(message!("transform-script-bad-value", kind = value.type_name())))
+        let width = if is_partial { self.cells.len() } else { record.len() };
+
+        let mut given = self.given.iter().peekable();
+        for (index, value) in record.into_iter().enumerate() {
+            let value = value.flatten();
+            let is_kept = match given.next_if(|(at, _)| *at == index) {
+                Some((_, given)) => is_same(given, &value),
+                None if is_partial => true,
+                None => self.cells.get(index).is_some_and(|cells| {
+                    is_same(&to_script(cells.get(row), self.zone, &mut self.text), &value)
+                }),
+            };
+            if is_kept {
+                continue;
+            } else if !value.is_unit() && with_scalar(&value, |_| ()).is_none() {
+                let kind = value.type_name();
+                return Err(Failure::Row(message!("transform-script-bad-value", kind)));
             }
-            None => Ok(Some(record)),
+            changes.push((index, value));
         }
+        Ok(Some(width))
     }
 }
 
@@ -105,32 +150,34 @@ fn sandbox() -> Engine {
 
 impl Interpreter for Script {
     const NAME: &str = "dx_script";
-    /// `None` for a value that the script left as it was, so that its memory is free at once.
-    type Value = Option<Dynamic>;
+    type Value = Dynamic;
 
     fn runner<'a>(
         &'a self,
         batch: &'a RecordBatch,
         context: &'a Context,
-    ) -> impl FnMut(usize) -> Ran<Self::Value> {
+    ) -> impl FnMut(usize, &mut Changes<Dynamic>) -> Ran {
         let cells: Vec<_> = batch.columns().iter().map(|column| Cells::new(column)).collect();
-        let (zone, mut text) = (&context.formats().zone, Vec::new());
-        move |row| {
-            let given: Array =
-                cells.iter().map(|it| to_script(it.get(row), zone, &mut text)).collect();
-            let changed = |(index, value): (usize, Dynamic)| {
-                given.get(index).is_none_or(|given| !is_same(given, &value)).then_some(value)
-            };
-            Ok(self
-                .run(given.clone())?
-                .map(|record| record.into_iter().enumerate().map(changed).collect()))
-        }
+        // The error for a column that is missing names the size of the whole row.
+        let reached = self.reached.as_ref().filter(|it| it.iter().all(|&at| at < cells.len()));
+        let is_reached = |index: &usize| reached.is_none_or(|it| it.contains(index));
+        let given = (0..cells.len()).filter(is_reached).map(|index| (index, Dynamic::UNIT));
+        let mut runner = Runner {
+            script: self,
+            given: given.collect(),
+            is_partial: reached.is_some(),
+            cells,
+            zone: &context.formats().zone,
+            scope: Scope::new(),
+            text: Vec::new(),
+        };
+        move |row, changes| runner.run(row, changes)
     }
 
     fn column(
         &self,
         index: usize,
-        records: &[Vec<Self::Value>],
+        changes: &[Option<Dynamic>],
         kept: &RecordBatch,
         context: &Context,
     ) -> Result<(Field, ArrayRef)> {
@@ -138,9 +185,10 @@ impl Interpreter for Script {
         let input = field.zip(kept.columns().get(index));
         let cells = input.map(|(_, array)| Cells::new(array));
         let given = |row| cells.as_ref().and_then(|cells| cells.get(row));
-        let changes = || records.iter().map(|record| &record[index]).enumerate();
+        let changed_some = input.is_some() && !changes.is_empty();
+        let changes = || (0..kept.num_rows()).map(|row| (row, changes.get(row).unwrap_or(&None)));
         let edits = Edits {
-            changed_some: input.is_some() && changes().any(|(_, change)| change.is_some()),
+            changed_some,
             kept_some: changes().any(|(row, change)| change.is_none() && given(row).is_some()),
         };
         let all_values = || {
@@ -188,22 +236,19 @@ fn to_script(value: Option<Scalar<'_>>, zone: &JobZone, text: &mut Vec<u8>) -> D
 
 /// `None` for NULL, and for what no column can hold.
 fn with_scalar<T>(value: &Dynamic, take: impl FnOnce(Scalar<'_>) -> T) -> Option<T> {
-    if let Ok(text) = value.as_immutable_string_ref() {
-        Some(take(Scalar::Text(&text)))
-    } else if let Ok(bytes) = value.as_blob_ref() {
-        Some(take(Scalar::Bytes(&bytes)))
-    } else if let Ok(character) = value.as_char() {
-        Some(take(Scalar::Text(character.encode_utf8(&mut [0; 4]))))
-    } else {
-        let number = value.as_int().map(Scalar::Signed).or(value.as_float().map(Scalar::Double));
-        number.or(value.as_bool().map(Scalar::Boolean)).ok().map(take)
-    }
+    // A conversion that fails is slow, since it looks up the name of the type.
+    Some(match value {
+        _ if value.is_string() => take(Scalar::Text(&value.as_immutable_string_ref().ok()?)),
+        _ if value.is_int() => take(Scalar::Signed(value.as_int().ok()?)),
+        _ if value.is_float() => take(Scalar::Double(value.as_float().ok()?)),
+        _ if value.is_bool() => take(Scalar::Boolean(value.as_bool().ok()?)),
+        _ if value.is_char() => take(Scalar::Text(value.as_char().ok()?.encode_utf8(&mut [0; 4]))),
+        _ if value.is_blob() => take(Scalar::Bytes(&value.as_blob_ref().ok()?)),
+        _ => return None,
+    })
 }
 
 fn is_same(one: &Dynamic, other: &Dynamic) -> bool {
-    if let (Ok(one), Ok(other)) = (one.as_immutable_string_ref(), other.as_immutable_string_ref()) {
-        return one.ptr_eq(&other) || *one == *other;
-    }
     let same = with_scalar(one, |one| with_scalar(other, |other| one == other));
     same.flatten().unwrap_or(one.is_unit() && other.is_unit())
 }

@@ -110,6 +110,23 @@ fn a_script_changes_adds_drops_and_rejects() {
 }
 
 #[test]
+fn a_script_that_names_only_some_columns_leaves_the_others_as_they_are() {
+    let run = |code: &str| {
+        transform(
+            "1,a,x\n2,b,\\N\n",
+            &["long", "string", "string"],
+            plugin("dx_script", json!({"code": code})),
+        )
+    };
+    assert_eq!(run("record[1] += 1;").rows(), json!([["1", "a1", "x"], ["2", "b1", null]]));
+    assert_eq!(run(r#"record[1] == "b""#).rows(), json!([["2", "b", null]]));
+    assert_eq!(run("let nothing = 0;").rows(), json!([["1", "a", "x"], ["2", "b", null]]));
+    assert_eq!(run("[(), record[1], ()]").rows(), json!([[null, "a", null], [null, "b", null]]));
+    assert_eq!(run("record[1] = record[-3];").rows()[1], json!(["2", "2", null]));
+    assert!(run("record[7]").dirty[0]["message"].as_str().unwrap().contains("only 3 elements"));
+}
+
+#[test]
 fn a_script_that_fills_in_some_times_leaves_the_others_their_spelling() {
     let run = |code: &str| {
         let formats = json!({"datetimeFormat": "yyyy/MM/dd HH"});

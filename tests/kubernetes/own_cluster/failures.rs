@@ -152,7 +152,7 @@ impl Trial<'_> {
             (jobs.filter(|it| it["waiting_code"] == "kubernetes-api-failed").count() == 10)
                 .then_some(())
         });
-                let logged = |line| Some(site.server.process.output()).filter(|log| log.contains(line));
+        let logged = |line| Some(site.server.process.output()).filter(|log| log.contains(line));
         // The watches would not notice an outage that is over before they reconnect.
         slowly("the outage to be logged", || logged("cannot use the Kubernetes API"));
         self.cluster.operate("api", &["on"]);

@@ -13,6 +13,10 @@ use crate::value::Value;
 pub(super) const METHODS: Table = &[
     ("Calendar::getInstance|instance() -> Calendar", |_| Ok(Value::Calendar(Rc::new(RefCell::new(Calendar::at(now())))))),
     ("Calendar::YEAR|MONTH|DATE|DAY_OF_MONTH|DAY_OF_YEAR|DAY_OF_WEEK|HOUR_OF_DAY|MINUTE|SECOND|MILLISECOND() -> Integer", |c| ok(CALENDAR_FIELDS.iter().find(|it| c.is(it.0)).map(|it| it.1))),
+    ("Calendar::SUNDAY|MONDAY|TUESDAY|WEDNESDAY|THURSDAY|FRIDAY|SATURDAY() -> Integer", |c| ok(DAYS.iter().position(|it| c.is(it)).map(|at| at + 1))),
+    ("Calendar::JANUARY|FEBRUARY|MARCH|APRIL|MAY|JUNE|JULY|AUGUST|SEPTEMBER|OCTOBER|NOVEMBER|DECEMBER() -> Integer", |c| ok(MONTHS.iter().position(|it| c.method.name.starts_with(it)))),
+    ("Calendar.getActualMinimum(int) -> Integer", |c| ok(i32::from(matches!(field(c)?.2, YEAR | DAY)))),
+    ("Calendar.getActualMaximum(int) -> Integer", actual_maximum),
     ("Calendar.getTime() -> Date", |c| ok(time(c)?)),
     ("Calendar.getTimeInMillis() -> Long", |c| ok(time(c)?.millis())),
     ("Calendar.setTime(Date) -> Null", |c| set_time(c, date(c, 1)?)),
@@ -24,6 +28,11 @@ pub(super) const METHODS: Table = &[
     ("Calendar.set(int, int, int, int, int) -> Null", set_fields),
     ("Calendar.set(int, int, int, int, int, int) -> Null", set_fields),
 ];
+
+const DAYS: [&str; 7] =
+    ["SUNDAY", "MONDAY", "TUESDAY", "WEDNESDAY", "THURSDAY", "FRIDAY", "SATURDAY"];
+const MONTHS: [&str; 12] =
+    ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"];
 
 /// Java's name and number for each, and its place in [`Fields`].
 const CALENDAR_FIELDS: [(&str, i32, usize); 10] = [
@@ -62,9 +71,15 @@ impl Calendar {
 }
 
 fn time(call: &Call<'_, '_>) -> Outcome<Date> {
-    let calendar = operand!(call, 0, Calendar)?;
-    let Calendar { date, pending } = &mut *calendar.borrow_mut();
-    if let Some((mut fields, day)) = pending.take() {
+    let date = pending_time(call)?;
+    operand!(call, 0, Calendar)?.replace(Calendar { date, pending: None });
+    Ok(date)
+}
+
+/// The time that the fields give, which stay pending.
+fn pending_time(call: &Call<'_, '_>) -> Outcome<Date> {
+    let Calendar { mut date, pending } = *operand!(call, 0, Calendar)?.borrow();
+    if let Some((mut fields, day)) = pending {
         match day {
             DayOf::Month => {}
             DayOf::Year(day) => (fields.0[MONTH], fields.0[DAY]) = (1, day),
@@ -74,10 +89,10 @@ fn time(call: &Call<'_, '_>) -> Outcome<Date> {
                 fields.0[DAY] = first_sunday(&fields)? + 7 * weeks + (day - 1).rem_euclid(7);
             }
         }
-        *date = Date::of_wall_clock(Class::Date, fields.wall_clock()?, zone(call))?
-            .with_fraction_of(*date);
+        date = Date::of_wall_clock(Class::Date, fields.wall_clock()?, zone(call))?
+            .with_fraction_of(date);
     }
-    Ok(*date)
+    Ok(date)
 }
 
 fn set_time(call: &Call<'_, '_>, date: Date) -> Outcome {
@@ -118,6 +133,21 @@ fn get_field(call: &Call<'_, '_>) -> Outcome<i64> {
         }
         ("DAY_OF_WEEK", ..) => day_of_week(wall.days()),
         (.., at) => fields[at],
+    })
+}
+
+fn actual_maximum(call: &mut Call<'_, '_>) -> Outcome {
+    let Fields([year, month, ..]) = Fields::of(zone(call).wall_clock(pending_time(call)?.instant));
+    let start = |year, month| Fields([year, month, 1, 0, 0, 0, 0]).wall_clock().map(|it| it.days());
+    ok(match field(call)?.0 {
+        "MONTH" => 11,
+        "DATE" | "DAY_OF_MONTH" => start(year, month + 1)? - start(year, month)?,
+        "DAY_OF_YEAR" => start(year + 1, 1)? - start(year, 1)?,
+        "DAY_OF_WEEK" => 7,
+        "HOUR_OF_DAY" => 23,
+        "MINUTE" | "SECOND" => 59,
+        "MILLISECOND" => 999,
+        _ => return Err(call.unsupported()),
     })
 }
 

@@ -144,6 +144,7 @@ impl Date {
 }
 
 /// Year, month, day, hour, minute, second and millisecond. Each may run over into the one before.
+#[derive(Clone, Copy)]
 pub(super) struct Fields(pub(super) [i64; 7]);
 
 impl Fields {

@@ -35,6 +35,7 @@ impl Parser {
     pub(super) fn name(&mut self) -> Parsed<Expression> {
         if self.eat("new") {
             let class = self.required_type()?.class;
+            self.has_maps |= class.is_a(Class::Map);
             self.expect("(")?;
             let arguments = self.list(")")?;
             return self.static_call(class, "new", arguments);
@@ -90,7 +91,13 @@ impl Parser {
         let getters = ["get", "is"].map(|verb| format!("{verb}{capitalized}"));
         let methods = getters.iter().flat_map(|it| library::methods(it, 0)).collect();
         let what = format!("{}.{name}", receiver.class.name());
-        self.checked_call(methods, vec![receiver], is_null_safe, &what)
+        let (operands, property) = (vec![receiver], Some(name.as_str().into()));
+        if self.has_maps && Parameter::Receiver(Class::Map).may_accept(operands[0].class) {
+            return self
+                .node(Kind::Call { methods, operands, is_null_safe, property }, Class::Object);
+        }
+        let (methods, class) = self.check_call(methods, &operands, &what)?;
+        self.node(Kind::Call { methods, operands, is_null_safe, property }, class)
     }
 
     /// `None` if neither brackets nor a closure follow.
@@ -113,7 +120,8 @@ impl Parser {
         let methods = library::methods(name, operands.len());
         let what = signature(receiver.class, name, &operands);
         operands.insert(0, receiver);
-        self.checked_call(methods, operands, is_null_safe, &what)
+        let (methods, class) = self.check_call(methods, &operands, &what)?;
+        self.node(Kind::Call { methods, operands, is_null_safe, property: None }, class)
     }
 
     fn static_call(
@@ -124,24 +132,25 @@ impl Parser {
     ) -> Parsed<Expression> {
         let methods = library::static_methods(class, name, operands.len());
         let what = signature(class, name, &operands);
-        self.checked_call(methods, operands, false, &what)
+        let (methods, class) = self.check_call(methods, &operands, &what)?;
+        self.node(Kind::Call { methods, operands, is_null_safe: false, property: None }, class)
     }
 
-    fn checked_call(
+    /// The methods that may take these operands, and the class of their result.
+    fn check_call(
         &self,
         mut methods: Vec<&'static Method>,
-        operands: Vec<Expression>,
-        is_null_safe: bool,
+        operands: &[Expression],
         what: &str,
-    ) -> Parsed<Expression> {
+    ) -> Parsed<(Vec<&'static Method>, Class)> {
         methods.retain(|it| {
-            it.parameters().zip(&operands).all(|(it, operand)| it.may_accept(operand.class))
+            it.parameters().zip(operands).all(|(it, operand)| it.may_accept(operand.class))
         });
         let first = *methods.first().ok_or_else(|| self.unsupported(what))?;
         // Another class's method of this name may read the text in another way.
         let agrees =
             |at, parameter| methods.iter().all(|it| it.parameters().nth(at) == Some(parameter));
-        for (at, (parameter, operand)) in first.parameters().zip(&operands).enumerate() {
+        for (at, (parameter, operand)) in first.parameters().zip(operands).enumerate() {
             if agrees(at, parameter) {
                 self.check_literal(parameter, operand)?;
             }
@@ -150,8 +159,7 @@ impl Parser {
             self.check_printable(last)?;
         }
         let is_known = methods.iter().all(|it| it.result == first.result);
-        let class = if is_known { first.result } else { Class::Object };
-        self.node(Kind::Call { methods, operands, is_null_safe }, class)
+        Ok((methods, if is_known { first.result } else { Class::Object }))
     }
 
     /// Refuses a pattern now that would be refused at the first row.

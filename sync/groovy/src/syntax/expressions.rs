@@ -188,6 +188,7 @@ impl Parser {
                 break;
             }
         }
+        self.has_maps |= is_map;
         match is_map {
             true => self.node(Kind::Map(items), Class::Map),
             false => self.node(Kind::List(items), Class::List),

@@ -108,6 +108,8 @@ pub(crate) enum Kind {
         methods: Vec<&'static Method>,
         operands: Vec<Expression>,
         is_null_safe: bool,
+        /// The name in `receiver.name`, whose getters the methods are.
+        property: Option<Text>,
     },
 }
 

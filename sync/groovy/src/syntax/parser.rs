@@ -23,6 +23,8 @@ pub(super) struct Parser {
     /// Whether `break` and `continue` have something to leave.
     pub(super) is_in_loop: bool,
     pub(super) is_in_switch: bool,
+    /// Whether the code so far makes a map, so that a value of unknown class may be one.
+    pub(super) has_maps: bool,
     pub(super) closures: Vec<Closure>,
     nesting: usize,
     imports: HashMap<String, String>,
@@ -40,6 +42,7 @@ impl Parser {
             is_in_brackets: false,
             is_in_loop: false,
             is_in_switch: false,
+            has_maps: false,
             closures: Vec::new(),
             nesting: 0,
             imports: HashMap::new(),
