@@ -6,6 +6,7 @@
 const ACROSS_CHANNELS: usize = 24 << 20;
 /// What a column takes besides its data, in the writer and in the batches on their way to it.
 const COLUMN_BYTES: usize = 6 << 10;
+const WIDE_COLUMNS: usize = 100;
 
 /// How much encoded data a writer holds before it writes a stripe or a row group.
 pub(crate) fn group_bytes(channels: usize, columns: usize) -> usize {
@@ -22,4 +23,17 @@ pub(crate) fn group_buffer(group_bytes: usize) -> Vec<u8> {
 pub(crate) fn recycle<T>(buffer: &mut Vec<T>) {
     buffer.shrink_to(buffer.len() + buffer.len() / 4);
     buffer.clear();
+}
+
+/// To be called when a file is finished. A wide table's buffers lie in one heap, and those of the
+/// next file may be made in another.
+pub(crate) fn release_buffers(columns: usize) {
+    if columns >= WIDE_COLUMNS {
+        #[cfg(target_env = "gnu")]
+        #[expect(unsafe_code, reason = "only the C library offers this call")]
+        // SAFETY: it touches only memory that has been freed.
+        unsafe {
+            libc::malloc_trim(0);
+        }
+    }
 }

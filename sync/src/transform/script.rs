@@ -3,14 +3,17 @@
 mod columns;
 
 use std::cell::LazyCell;
+use std::mem;
+use std::sync::Mutex;
 
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::Field;
 use dagferry_base::message;
+use dagferry_sync_core::pipeline::lock;
 use dagferry_sync_core::value::{Cells, JobZone, Scalar, format_offset, print};
 use dagferry_sync_core::{Context, Error, Param, Result};
 use rhai::packages::{Package, StandardPackage};
-use rhai::{AST, Array, Dynamic, Engine, EvalAltResult, ImmutableString, Scope};
+use rhai::{AST, Array, Dynamic, Engine, EvalAltResult, ImmutableString, ParseError, Scope};
 
 use self::columns::{ColumnTypes, Edits, ScriptColumn};
 use super::Transformer;
@@ -25,11 +28,25 @@ const RECORD: &str = "record";
 const MAX_EXPRESSION_DEPTH: usize = 64;
 
 pub(super) struct Script {
-    engine: Engine,
-    code: AST,
+    text: String,
+    /// Each channel gets its own, since counting references to a shared one is slow.
+    idle: Mutex<Vec<Compiled>>,
     types: ColumnTypes,
     /// The only columns that the code can reach, if that is plain from its text.
     reached: Option<Vec<usize>>,
+}
+
+struct Compiled {
+    engine: Engine,
+    code: AST,
+}
+
+impl Compiled {
+    fn new(text: &str) -> Result<Self, ParseError> {
+        let (engine, mut scope) = (sandbox(), Scope::new());
+        scope.push(RECORD, Array::new());
+        Ok(Self { code: engine.compile_with_scope(&scope, text)?, engine })
+    }
 }
 
 impl From<Box<EvalAltResult>> for Failure {
@@ -46,12 +63,9 @@ impl Script {
         let lines = parameter.require("code");
         let text = Vec::from_iter(lines.items().iter().filter_map(Param::text)).join("\n");
         let types = ColumnTypes::configure(&parameter.get("columnTypes"));
-        let (engine, mut scope) = (sandbox(), Scope::new());
-        scope.push(RECORD, Array::new());
-        let code = engine.compile_with_scope(&scope, &text);
-        let code =
-            code.map_err(|error| lines.fault(message!("transform-script-syntax", error))).ok()?;
-        Some(Box::new(RowByRow::new(Self { engine, code, types, reached: reached_columns(&text) })))
+        let refuse = |error: ParseError| lines.fault(message!("transform-script-syntax", error));
+        let idle = Mutex::new(vec![Compiled::new(&text).map_err(refuse).ok()?]);
+        Some(Box::new(RowByRow::new(Self { reached: reached_columns(&text), text, idle, types })))
     }
 }
 
@@ -67,25 +81,34 @@ fn reached_columns(code: &str) -> Option<Vec<usize>> {
 /// A script at work on one batch.
 struct Runner<'a> {
     script: &'a Script,
+    compiled: Option<Compiled>,
     cells: Vec<Cells<'a>>,
     zone: &'a JobZone,
     /// The columns that are converted for the script, each with its value in the current row.
     given: Vec<(usize, Dynamic)>,
     /// Whether those are all that it can reach, and not all that there are.
     is_partial: bool,
+    /// An empty array that has room for a row.
+    spare: Array,
     scope: Scope<'static>,
     text: Vec<u8>,
 }
 
 impl Runner<'_> {
     fn run(&mut self, row: usize, changes: &mut Changes<Dynamic>) -> Ran {
-        let mut record = vec![Dynamic::UNIT; self.given.last().map_or(0, |(last, _)| last + 1)];
+        let mut record = mem::take(&mut self.spare);
         for (index, value) in &mut self.given {
             *value = to_script(self.cells[*index].get(row), self.zone, &mut self.text);
-            record[*index] = value.clone();
+            record.resize_with(*index, || Dynamic::UNIT);
+            record.push(value.clone());
         }
         self.scope.rewind(0).push(RECORD, record);
-        let Script { engine, code, .. } = self.script;
+        let Compiled { engine, code } = match &mut self.compiled {
+            Some(compiled) => compiled,
+            none => {
+                none.insert(Compiled::new(&self.script.text).map_err(Box::<EvalAltResult>::from)?)
+            }
+        };
         let result: Dynamic = engine.eval_ast_with_scope(&mut self.scope, code)?;
         if result.as_bool() == Ok(false) {
             return Ok(None);
@@ -93,12 +116,13 @@ impl Runner<'_> {
         let is_partial = self.is_partial && !result.is_array();
         let record = result.try_cast::<Array>().or_else(|| self.scope.remove(RECORD));
         let record = record.filter(|record| is_partial || !record.is_empty());
-        let record = record.ok_or_else(|| Failure::Row(message!("transform-script-bad-record")))?;
+        let mut record =
+            record.ok_or_else(|| Failure::Row(message!("transform-script-bad-record")))?;
         let width = if is_partial { self.cells.len() } else { record.len() };
 
         let mut given = self.given.iter().peekable();
-        for (index, value) in record.into_iter().enumerate() {
-            let value = value.flatten();
+        for (index, value) in record.drain(..).enumerate() {
+            let value = if value.is_shared() { value.flatten() } else { value };
             let is_kept = match given.next_if(|(at, _)| *at == index) {
                 Some((_, given)) => is_same(given, &value),
                 None if is_partial => true,
@@ -114,7 +138,14 @@ impl Runner<'_> {
             }
             changes.push((index, value));
         }
+        self.spare = record;
         Ok(Some(width))
+    }
+}
+
+impl Drop for Runner<'_> {
+    fn drop(&mut self) {
+        lock(&self.script.idle).extend(self.compiled.take());
     }
 }
 
@@ -164,6 +195,8 @@ impl Interpreter for Script {
         let given = (0..cells.len()).filter(is_reached).map(|index| (index, Dynamic::UNIT));
         let mut runner = Runner {
             script: self,
+            compiled: lock(&self.idle).pop(),
+            spare: Array::new(),
             given: given.collect(),
             is_partial: reached.is_some(),
             cells,

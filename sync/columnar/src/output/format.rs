@@ -194,6 +194,9 @@ impl FileEncoder for CheckingEncoder {
     }
 
     fn finish(self: Box<Self>) -> Result<()> {
-        self.encoder.finish()
+        self.encoder.finish()?;
+        #[cfg(feature = "orc-parquet")]
+        crate::memory::release_buffers(self.columns.len());
+        Ok(())
     }
 }
