@@ -43,6 +43,11 @@ impl Job {
         job
     }
 
+    pub(crate) fn reader(mut self, reader: Value) -> Self {
+        self.file["job"]["content"][0]["reader"] = reader;
+        self
+    }
+
     pub(crate) fn channels(self, count: usize) -> Self {
         self.setting("speed", json!({"channel": count}))
     }

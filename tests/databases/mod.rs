@@ -16,6 +16,7 @@ mod logins;
 mod merging_keys;
 mod mysql_protocol;
 mod overlaps;
+mod parallel_loads;
 mod primary_key_ranges;
 mod reading;
 mod refused_rows;

@@ -3,6 +3,7 @@
 mod capacity;
 mod definitions;
 mod entries;
+mod replacements;
 mod storage;
 
 use std::path::Path;
@@ -18,6 +19,7 @@ pub use self::entries::{
     Collation, Comments, DeclaredColumn, Folding, Index, ListedTable, RebuildableIndex, RowOrder,
     comments_from_rows,
 };
+pub use self::replacements::{Replacement, Replacements};
 pub use self::storage::Storage;
 use super::{Answer, Database, Dialect, Paging, Session};
 
@@ -168,6 +170,16 @@ pub trait Catalog: Sync {
         _table: &str,
     ) -> Result<Vec<RebuildableIndex>> {
         Ok(Vec::new())
+    }
+
+    fn replacements(&self) -> Option<&dyn Replacements> {
+        None
+    }
+
+    /// Whether a query that has only these `names` in it, in any case, and calls none of the user's functions,
+    /// can run while another session truncates and loads `table`.
+    async fn is_unrelated(&self, _: &mut Session, _table: &str, _names: &[&str]) -> Result<bool> {
+        Ok(false)
     }
 
     /// The database's name in checkpoints, if what its URL names depends on the working folder.

@@ -107,13 +107,22 @@ fn a_table_without_transactions_is_read_whole_unless_the_job_wants_no_snapshot()
 }
 
 #[test]
-fn a_postgresql_table_that_is_truncated_after_the_snapshot_is_not_taken_for_empty() {
-    let kind = Kind::PostgreSql;
-    let database = Database::with(kind, &(numbered(kind, "a", 3) + &numbered(kind, "b", 3)));
-    let relay = pause_before("FROM b", &database);
-    let job = Job::to_text(at_url(database.reader("a,b", json!({"column": ["id"]})), &relay.url));
-    let running = job.run_until(|| relay.is_sprung());
-    database.sql("begin; truncate b; insert into b select * from a; commit;");
-    relay.resume();
-    running.wait().exits(1).reports("postgres-snapshot-truncated $table=b");
+fn a_postgresql_table_that_is_truncated_or_replaced_after_the_snapshot_is_not_taken_for_empty() {
+    let (kind, swap) = (Kind::PostgreSql, "drop table b; alter table c rename to b;");
+    let (create, fill) = ("create table c (like a);", "insert into c select * from a;");
+    for (before, after) in [
+        ("", "truncate b; insert into b select * from a;"),
+        ("", &format!("{create} {fill} {swap}")),
+        (create, &format!("{fill} {swap}")),
+    ] {
+        let script = numbered(kind, "a", 3) + &numbered(kind, "b", 3) + before;
+        let database = Database::with(kind, &script);
+        let relay = pause_before("FROM b", &database);
+        let reader = database.reader("a,b", json!({"column": ["id"]}));
+        let job = Job::to_text(at_url(reader, &relay.url));
+        let running = job.run_until(|| relay.is_sprung());
+        database.sql(&format!("begin; {after} commit;"));
+        relay.resume();
+        running.wait().exits(1).reports("postgres-snapshot-truncated $table=b");
+    }
 }

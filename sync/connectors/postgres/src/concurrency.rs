@@ -76,24 +76,41 @@ impl Snapshots for Postgres {
         Ok(vec![BEGIN_SNAPSHOT.to_owned(), format!("SET TRANSACTION SNAPSHOT {snapshot}")])
     }
 
-    /// A table that was truncated or rewritten after a snapshot looks empty in it. Its row of
-    /// `pg_class` then still names the old file.
+    /// A table that was truncated, rewritten or replaced after a snapshot looks empty in it. Its row
+    /// of `pg_class` then still has the old file or the old name, or is not there at all.
     async fn check(&self, session: &mut Session) -> Result<()> {
-        let rewritten = "SELECT relname FROM pg_locks JOIN pg_class ON pg_class.oid = relation \
-            WHERE pid = pg_backend_pid() AND relkind IN ('r', 'm') AND relfilenode <> 0 \
-            AND relfilenode <> pg_relation_filenode(relation)";
-        match session.query(rewritten).await?.value(0) {
-            None => Ok(()),
-            Some(table) => {
-                Err(Error::fatal(message!("postgres-snapshot-truncated", table))
-                    .at(session.database()))
+        let changed = "SELECT relation::regclass, CASE WHEN relname IS NULL THEN relation END \
+            FROM pg_locks LEFT JOIN pg_class ON pg_class.oid = relation \
+            WHERE pid = pg_backend_pid() AND locktype = 'relation' AND (relname IS NULL OR relkind IN ('r', 'm') \
+              AND (relfilenode <> 0 AND relfilenode <> pg_relation_filenode(relation) \
+                OR right(relation::regclass::text, length(quote_ident(relname))) <> quote_ident(relname)))";
+        for row in session.query(changed).await?.rows {
+            let [Some(table), unseen] = &row[..] else { continue };
+            if let Some(oid) = unseen
+                && !has_taken_a_name(oid, session).await?
+            {
+                continue;
             }
+            let error = Error::fatal(message!("postgres-snapshot-truncated", table));
+            return Err(error.at(session.database()));
         }
+        Ok(())
     }
 
     async fn begin(&self, session: &mut Session, _tables: &[String]) -> Result<()> {
         session.execute(BEGIN_SNAPSHOT).await.map(drop)
     }
+}
+
+/// Whether something newer than the snapshot has the name of a table in it. A new index or partition has not.
+async fn has_taken_a_name(oid: &str, session: &mut Session) -> Result<bool> {
+    let sql = format!(
+        "SELECT relname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace \
+         JOIN pg_identify_object('pg_class'::regclass, {oid}::oid, 0) AS newer \
+           ON (newer.schema, newer.name) = (quote_ident(nspname), quote_ident(relname)) \
+         WHERE relkind IN ('r', 'm', 'p')"
+    );
+    Ok(!session.query(&sql).await?.rows.is_empty())
 }
 
 /// Ends a session's `application_name`, and tells it from all others. A process id would not do:

@@ -14,12 +14,13 @@ use dagferry_sync_core::{ErrorKind, Result};
 use futures_util::future::join;
 use futures_util::stream::FuturesOrdered;
 use futures_util::{FutureExt, TryStreamExt};
-use tokio_postgres::{Client, Config, NoTls, SimpleQueryMessage};
-use tokio_postgres_rustls::MakeRustlsConnect;
+use tokio_postgres::{Client, Config, SimpleQueryMessage};
+
 use tokio_util::task::AbortOnDropHandle;
 
 use super::concurrency::{self, SessionTag};
 use super::errors::translate;
+use super::transport::Connector;
 use super::{POSTGRES, read, row_by_row, time_zone, write};
 
 /// Text that reads back exactly, and no limit on how long a reader and its writer wait for each other.
@@ -37,7 +38,7 @@ pub(super) struct PostgresConnection {
     socket: AbortOnDropHandle<()>,
     /// How it was opened, for a replication connection to the same server.
     pub(super) config: Config,
-    pub(super) tls: Option<MakeRustlsConnect>,
+    pub(super) connector: Connector,
     purpose: Purpose,
     tag: SessionTag,
     watches_client: bool,
@@ -49,12 +50,12 @@ impl PostgresConnection {
         client: Client,
         socket: impl Future + Send + 'static,
         config: Config,
-        tls: Option<MakeRustlsConnect>,
+        connector: Connector,
         purpose: Purpose,
         tag: SessionTag,
     ) -> Self {
         let socket = AbortOnDropHandle::new(tokio::spawn(socket.map(drop)));
-        Self { client, socket, config, tls, purpose, tag, watches_client: false }
+        Self { client, socket, config, connector, purpose, tag, watches_client: false }
     }
 }
 
@@ -98,16 +99,10 @@ async fn pipeline<T>(
 #[async_trait]
 impl Connection for PostgresConnection {
     fn interrupter(&self) -> Interrupter {
-        let (token, tls) = (self.client.cancel_token(), self.tls.clone());
+        let (token, connector) = (self.client.cancel_token(), self.connector.clone());
         Box::new(move || {
-            let (token, tls) = (token.clone(), tls.clone());
-            let cancel = async move {
-                match tls {
-                    Some(tls) => token.cancel_query(tls).await,
-                    None => token.cancel_query(NoTls).await,
-                }
-            };
-            cancel.map(drop).boxed()
+            let (token, connector) = (token.clone(), connector.clone());
+            async move { token.cancel_query(connector).await }.map(drop).boxed()
         })
     }
 

@@ -16,6 +16,7 @@ mod suspects;
 mod text_checks;
 mod time_zone;
 mod tls;
+mod transport;
 mod upserts;
 mod wal;
 mod write;

@@ -4,7 +4,7 @@ use std::mem;
 use std::pin::pin;
 
 use arrow_schema::{Field, Schema};
-use bytes::{Buf, Bytes};
+use bytes::Buf;
 use dagferry_base::message;
 use dagferry_sql::{Batcher, Cell, ColumnBuilder, ReadOptions, Sink};
 use dagferry_sync_core::{Error, Result, value};
@@ -15,6 +15,7 @@ use tokio_postgres::{Client, Column};
 use super::binary::{HEADER, Wire};
 use super::connection::query;
 use super::errors::translate;
+use super::transport::unbundle;
 
 /// Stops the server from converting text, in a database whose encoding takes any bytes. Gives a row if it did.
 const ASK_FOR_STORED_BYTES: &str = "SELECT set_config('client_encoding', 'SQL_ASCII', false) \
@@ -74,41 +75,43 @@ pub(super) async fn read(
         (0..columns.len()).for_each(|column| batcher.decode(column, options.encoding));
     }
 
-    let mut messages =
+    let mut bundles =
         pin!(client.copy_out(&copy_statement(sql, columns)).await.map_err(translate)?);
-    let (mut header, mut group, mut bytes) = (HEADER.len(), Vec::new(), 0);
-    // The server sends one message for each row. The header comes with the first.
-    while let Some(mut row) = messages.try_next().await.map_err(translate)? {
-        row.advance(row.len().min(mem::take(&mut header)));
-        if row.is_empty() || row.try_get_i16() == Ok(-1) {
-            continue;
-        }
-        bytes += row.len();
-        group.push(row);
-        if !batcher.has_room(group.len(), bytes, sink) {
-            push_rows(&group, &wires, columns, &mut batcher)?;
-            group.clear();
-            bytes = 0;
-            if batcher.is_full(sink) {
-                batcher.flush(sink).await?;
+    let mut header = HEADER.len();
+    while let Some(bundle) = bundles.try_next().await.map_err(translate)? {
+        let (mut group, mut bytes) = (Vec::new(), 0);
+        // The server sends one message for each row. The header comes with the first.
+        for mut row in unbundle(&bundle) {
+            row.advance(row.len().min(mem::take(&mut header)));
+            if row.is_empty() || row.try_get_i16() == Ok(-1) {
+                continue;
+            }
+            bytes += row.len();
+            group.push(row);
+            if !batcher.has_room(group.len(), bytes, sink) {
+                push_rows(&mut group, mem::take(&mut bytes), &wires, columns, &mut batcher)?;
+                if batcher.is_full(sink) {
+                    batcher.flush(sink).await?;
+                }
             }
         }
+        push_rows(&mut group, bytes, &wires, columns, &mut batcher)?;
     }
-    push_rows(&group, &wires, columns, &mut batcher)?;
     if is_raw {
         query(client, "SET client_encoding = 'UTF8'", 0).await?;
     }
     batcher.flush(sink).await
 }
 
+/// Empties `rows`, which have so many `bytes`.
 fn push_rows(
-    rows: &[Bytes],
+    rows: &mut Vec<&[u8]>,
+    bytes: usize,
     wires: &[Wire],
     columns: &[Column],
     batcher: &mut Batcher,
 ) -> Result<()> {
-    let builders = batcher.add_group(rows.len(), rows.iter().map(Bytes::len).sum());
-    let rows = &mut *rows.iter().map(|row| &row[..]).collect::<Vec<_>>();
+    let builders = batcher.add_group(rows.len(), bytes);
     for ((&wire, column), builder) in wires.iter().zip(columns).zip(builders) {
         // The usual types each get a loop of their own.
         let pushed = match wire {
@@ -122,7 +125,7 @@ fn push_rows(
         };
         pushed.ok_or_else(|| unreadable(column))?;
     }
-    match rows.iter().all(|rest| rest.is_empty()) {
+    match rows.drain(..).all(<[u8]>::is_empty) {
         true => Ok(()),
         false => Err(Error::fatal(message!("postgres-row-too-long"))),
     }

@@ -12,12 +12,13 @@ use dagferry_sql::{
 };
 use dagferry_sync_core::Result;
 use jiff::tz::TimeZone;
-use tokio_postgres::config::{SslMode, TargetSessionAttrs};
-use tokio_postgres::{Config, NoTls};
+use tokio_postgres::Config;
+use tokio_postgres::config::{SslMode, SslNegotiation, TargetSessionAttrs};
 
 use super::capabilities::Capabilities;
 use super::concurrency::{Postgres, SessionTag};
 use super::connection::PostgresConnection;
+use super::transport::Connector;
 use super::wal::WalSource;
 use super::{POSTGRES, errors, tls};
 
@@ -97,19 +98,13 @@ impl PostgresServer {
         {
             config.target_session_attrs(TargetSessionAttrs::ReadWrite);
         }
-        if !use_tls {
-            let (client, socket) =
-                config.ssl_mode(SslMode::Disable).connect(NoTls).await.map_err(errors::failure)?;
-            return Ok(PostgresConnection::new(client, socket, config, None, purpose, tag));
-        }
-        let connector =
-            tls::connector(url, self.authority.as_deref()).map_err(Failure::Unreachable)?;
-        let (client, socket) = config
-            .ssl_mode(SslMode::Require)
-            .connect(connector.clone())
-            .await
-            .map_err(errors::failure)?;
-        Ok(PostgresConnection::new(client, socket, config, Some(connector), purpose, tag))
+        let tls = use_tls.then(|| tls::connector(url, self.authority.as_deref()));
+        let connector = Connector { tls: tls.transpose().map_err(Failure::Unreachable)? };
+        // With `Direct`, the library calls the connector without first asking the server for TLS.
+        let negotiation = if use_tls { SslNegotiation::Postgres } else { SslNegotiation::Direct };
+        config.ssl_mode(SslMode::Require).ssl_negotiation(negotiation);
+        let (client, socket) = config.connect(connector.clone()).await.map_err(errors::failure)?;
+        Ok(PostgresConnection::new(client, socket, config, connector, purpose, tag))
     }
 }
 

@@ -6,7 +6,7 @@
 use dagferry_base::message;
 use dagferry_sync_core::{Context, ErrorKind, Result};
 
-use super::config::Config;
+use super::config::{Config, Selection};
 use super::ranges::Keys;
 use crate::sql::{Effect, Statement};
 use crate::{Dialect, Session};
@@ -54,15 +54,24 @@ fn none_if_refused(ranges: Result<Vec<String>>) -> Result<Vec<String>> {
 }
 
 fn allows_splitting(table: &str, config: &Config, dialect: &Dialect) -> bool {
-    // Other statements could give each connection a temporary table of its own.
-    let is_setting = |sql: &str| Statement::read(dialect, sql).effect == Effect::Setting;
-    config.table_count() == 1
-        && config.snapshot
-        && !config.has_hint()
-        && config.session.iter().flat_map(|script| dialect.statements(script)).all(is_setting)
-        && dialect.is_bare_table(table)
-        && dialect.is_row_wise(&config.columns.join(", "))
-        && config.filter.as_ref().is_none_or(|filter| dialect.is_row_wise(filter))
+    config.table_count() == 1 && config.snapshot && config.is_plain_query_of(table, dialect)
+}
+
+impl Config {
+    pub(super) fn reads_plainly(&self, selection: &Selection, dialect: &Dialect) -> bool {
+        matches!(selection, Selection::Tables(all) if all.iter().all(|it| self.is_plain_query_of(it, dialect)))
+    }
+
+    /// Whether each row that is read comes from one row of the table, and from nothing else.
+    fn is_plain_query_of(&self, table: &str, dialect: &Dialect) -> bool {
+        // Other statements could give each connection a temporary table of its own.
+        let is_setting = |sql: &str| Statement::read(dialect, sql).effect == Effect::Setting;
+        !self.has_hint()
+            && self.session.iter().flat_map(|script| dialect.statements(script)).all(is_setting)
+            && dialect.is_bare_table(table)
+            && dialect.is_row_wise(&self.columns.join(", "))
+            && self.filter.as_ref().is_none_or(|filter| dialect.is_row_wise(filter))
+    }
 }
 
 async fn ranges(table: &str, session: &mut Session, job: &Context) -> Result<Vec<String>> {

@@ -20,7 +20,7 @@ use async_trait::async_trait;
 pub use config::{READER_TEMPLATE, table_reader, table_reader_with};
 use dagferry_base::lineage::Lineage;
 use dagferry_base::message;
-use dagferry_sync_core::{Context, ReadTask, Reader, Result, Split};
+use dagferry_sync_core::{Context, ReadTask, Reader, Result, Source, Split};
 
 use self::config::Config;
 pub use self::config::{Selection, TableSource};
@@ -40,6 +40,16 @@ struct TableReader {
 /// How a reader tells its writer that it reads a table of this name, or something else of this name.
 pub(super) fn origin(database_identity: &str, name: &str) -> String {
     format!("{database_identity}#{}", name.to_lowercase())
+}
+
+/// Stands for whatever a query reads through a function or a subquery.
+const ANY_TABLE: &str = "*";
+
+/// The names in the queries on this database, unless they may read more than those.
+pub(super) fn only_names_read<'a>(source: &'a Source, identity: &str) -> Option<Vec<&'a str>> {
+    let prefix = origin(identity, "");
+    let names: Vec<_> = source.origins.iter().filter_map(|it| it.strip_prefix(&prefix)).collect();
+    (!names.contains(&ANY_TABLE)).then_some(names)
 }
 
 impl Tables {
@@ -70,6 +80,9 @@ impl Reader for TableReader {
                 let names: BTreeSet<_> =
                     queries.iter().flat_map(|query| dialect.names(&query.sql)).collect();
                 split.origins.extend(names.iter().map(|name| origin(&identity, name)));
+                if !self.config.reads_plainly(&source.selection, dialect) {
+                    split.origins.push(origin(&identity, ANY_TABLE));
+                }
                 split.origins.push(identity);
             }
             let (config, options) = (&self.config, self.config.options);

@@ -4,11 +4,12 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use dagferry_base::{Message, message};
-use dagferry_sync_core::{Context, Param, Result, Source, Writer};
+use dagferry_sync_core::{Context, Error, ErrorKind, Param, Result, Source, Writer};
+use tokio_util::sync::CancellationToken;
 
 use super::TableWriter;
 use super::plan::Plan;
-use crate::reader::origin;
+use crate::reader::{only_names_read, origin};
 use crate::{Connections, Database, Purpose, Session, WriteMode, table_list};
 
 pub const WRITER_TEMPLATE: &str = r#"{"username": "", "password": "", "writeMode": "insert", "column": [],
@@ -163,10 +164,53 @@ impl Destination {
         config.commit == Commit::Batch || self.locks_out_readers()
     }
 
-    /// Whether that is so for the job's own reader, given this database's identity.
-    pub(super) fn conflicts_with_reader(&self, source: &Source, identity: &str) -> bool {
-        let same_database = source.origins.iter().any(|origin| origin == identity);
-        same_database && (self.locks_out_readers() || self.is_read_by(source, identity))
+    /// Whether that is so for the job's own reader.
+    pub(super) async fn conflicts_with_reader(
+        &self,
+        source: &Source,
+        session: &mut Session,
+    ) -> Result<bool> {
+        let identity = session.call(|connection| connection.identity()).await?;
+        let Some(identity) = identity.filter(|it| source.origins.contains(it)) else {
+            return Ok(false);
+        };
+        Ok(self.is_read_by(source, &identity)
+            || self.locks_out_readers() && !self.is_unrelated(source, &identity, session).await?)
+    }
+
+    /// Whether all that the load locks is a table which the reader surely does not reach.
+    async fn is_unrelated(
+        &self,
+        source: &Source,
+        identity: &str,
+        session: &mut Session,
+    ) -> Result<bool> {
+        let ([plan], Ok(catalog), Some(names)) =
+            (&self.targets[..], self.database.catalog(), only_names_read(source, identity))
+        else {
+            return Ok(false);
+        };
+        if !plan.only_truncates(self.database.dialect()) {
+            return Ok(false);
+        }
+        match catalog.is_unrelated(session, &plan.table, &names).await {
+            Err(error) if error.kind() == ErrorKind::Fatal => Ok(false),
+            answer => answer,
+        }
+    }
+
+    /// Runs a statement that drops staging tables, on a session of its own.
+    pub(super) async fn clean_up(&self, sql: &str, config: &Config, job: &Context) {
+        let dropping = async {
+            let never = CancellationToken::new();
+            let mut session = self.database.connect(Purpose::Load, &config.session, &never).await?;
+            session.execute(sql).await?;
+            session.close().await;
+            Ok::<_, Error>(())
+        };
+        if let Err(error) = dropping.await {
+            job.warn(message!("sqlwriter-staging-left", error));
+        }
     }
 
     pub(super) fn is_read_by(&self, source: &Source, identity: &str) -> bool {

@@ -2,10 +2,10 @@
 
 use std::mem;
 
-use dagferry_sync_core::{Error, Result};
+use dagferry_sync_core::{Error, ErrorKind, Result};
 use tokio::sync::Mutex;
 
-use crate::Session;
+use crate::{Session, Step};
 
 /// Any error closes the session for good: the server may have rolled the transaction back, and
 /// whatever came next would then be committed on its own.
@@ -34,6 +34,26 @@ impl Control {
             }
         }
         result
+    }
+
+    /// The inner error is a refusal by the server, which leaves the open transaction as it was.
+    pub(super) async fn try_with<T>(
+        &self,
+        work: impl AsyncFnOnce(&mut Session) -> Result<T>,
+    ) -> Result<Result<T>> {
+        let in_savepoint = async |session: &mut Session| {
+            session.step(Step::Savepoint).await?;
+            let result = work(session).await;
+            match &result {
+                Ok(_) => {}
+                Err(error) if error.kind() == ErrorKind::Fatal => {
+                    session.step(Step::RollbackToSavepoint).await?;
+                }
+                Err(error) => return Err(error.clone()),
+            }
+            session.step(Step::ReleaseSavepoint).await.map(|()| result)
+        };
+        self.with(in_savepoint).await
     }
 
     pub(super) async fn is_open(&self) -> bool {

@@ -7,13 +7,14 @@
 use arrow_array::RecordBatch;
 use arrow_schema::DataType;
 use dagferry_base::{Message, message};
-use dagferry_sync_core::{Context, ErrorKind, Result};
+use dagferry_sync_core::{Context, Result};
 use tokio::sync::Mutex;
 
 use super::control::Control;
 use super::distinct_keys::DistinctKeys;
+use super::parallel::ParallelLoad;
 use crate::catalog::RebuildableIndex;
-use crate::{Session, Step, Storage, Table};
+use crate::{Session, Storage, Table};
 
 /// A smaller load would gain nothing.
 const MIN_ROWS: usize = 10_000;
@@ -30,37 +31,25 @@ struct Deferred {
     index: RebuildableIndex,
     /// For a unique index.
     keys: Option<DistinctKeys>,
+    /// Rows may no longer be written without it.
+    is_needed: bool,
 }
 
 impl DeferredIndexes {
     /// Called after `preSql`. It changes nothing yet.
-    pub(super) async fn find(
-        name: &str,
-        table: &Table,
-        session: &mut Session,
-    ) -> Result<Option<Self>> {
-        let database = session.database();
-        // The server is silent while it builds an index.
-        let (Ok(catalog), None) = (database.catalog(), database.0.socket_timeout()) else {
-            return Ok(None);
+    pub(super) async fn find(name: &str, table: &Table, control: &Control) -> Result<Option<Self>> {
+        let ask = async |session: &mut Session| match session.database().catalog() {
+            Ok(catalog) => catalog.rebuildable_indexes(session, name).await,
+            Err(_) => Ok(Vec::new()),
         };
-        session.step(Step::Savepoint).await?;
-        let found = match catalog.rebuildable_indexes(session, name).await {
-            Err(error) if error.kind() == ErrorKind::Fatal => {
-                session.step(Step::RollbackToSavepoint).await?;
-                Vec::new()
-            }
-            found => found?,
-        };
-        session.step(Step::ReleaseSavepoint).await?;
-
+        let found = control.try_with(ask).await?.unwrap_or_default();
         let unique = found.iter().filter(|index| index.unique_by.is_some()).count();
         let defer = |index: RebuildableIndex| {
             let keys = match &index.unique_by {
                 Some(names) => Some(DistinctKeys::new(key_columns(names, table), unique)?),
                 None => None,
             };
-            Some(Deferred { index, keys })
+            Some(Deferred { index, keys, is_needed: false })
         };
         let indexes: Vec<_> = found.into_iter().filter_map(defer).collect();
         let state = State { indexes, rows: 0, are_dropped: false };
@@ -72,29 +61,58 @@ impl DeferredIndexes {
         &self,
         values: &RecordBatch,
         control: &Control,
+        parallel: Option<&ParallelLoad>,
         job: &Context,
     ) -> Result<()> {
-        let State { indexes, rows, are_dropped } = &mut *self.0.lock().await;
-        let may_repeat = |it: &mut Deferred| it.keys.as_mut().is_some_and(|keys| !keys.add(values));
-        let needed: Vec<_> = indexes.extract_if(.., may_repeat).collect();
-        *rows += values.num_rows();
-        if *are_dropped {
-            return build(needed, control, job).await;
+        let state = &mut *self.0.lock().await;
+        for it in &mut state.indexes {
+            it.is_needed |= it.keys.as_mut().is_some_and(|keys| !keys.add(values));
         }
-        if *rows >= MIN_ROWS {
-            *are_dropped = true;
-            for Deferred { index, .. } in indexes {
+        if state.indexes.iter().any(|it| it.is_needed) {
+            if let Some(parallel) = parallel {
+                parallel.go_on_serially().await?;
+            }
+            state.restore_needed(control, job).await?;
+        }
+        state.rows += values.num_rows();
+        if state.rows >= MIN_ROWS { state.drop_indexes(control, job).await } else { Ok(()) }
+    }
+
+    /// For a load that is known to be large.
+    pub(super) async fn drop_now(&self, control: &Control, job: &Context) -> Result<()> {
+        self.0.lock().await.drop_indexes(control, job).await
+    }
+
+    /// Comes after the last row, and before `postSql`.
+    pub(super) async fn finish(&self, control: &Control, job: &Context) -> Result<()> {
+        let state = &mut *self.0.lock().await;
+        state.indexes.iter_mut().for_each(|it| it.is_needed = true);
+        state.restore_needed(control, job).await
+    }
+}
+
+impl State {
+    /// An index is forgotten only once it is there, since a task may be stopped at any point.
+    async fn restore_needed(&mut self, control: &Control, job: &Context) -> Result<()> {
+        while let Some(at) = self.indexes.iter().position(|it| it.is_needed) {
+            let index = &self.indexes[at].index;
+            if self.are_dropped {
+                let line = message!("sqlwriter-building-index", index = index.name);
+                run(&index.create, line, control, job).await?;
+            }
+            self.indexes.remove(at);
+        }
+        Ok(())
+    }
+
+    async fn drop_indexes(&mut self, control: &Control, job: &Context) -> Result<()> {
+        if !std::mem::replace(&mut self.are_dropped, true) {
+            for Deferred { index, .. } in &self.indexes {
                 let line = message!("sqlwriter-deferring-index", index = index.name);
                 run(&index.drop, line, control, job).await?;
             }
         }
         Ok(())
-    }
-
-    /// Comes after the last row, and before `postSql`.
-    pub(super) async fn finish(&self, control: &Control, job: &Context) -> Result<()> {
-        let State { indexes, are_dropped, .. } = &mut *self.0.lock().await;
-        if *are_dropped { build(std::mem::take(indexes), control, job).await } else { Ok(()) }
     }
 }
 
@@ -109,14 +127,6 @@ fn key_columns(names: &[String], table: &Table) -> Vec<(usize, DataType)> {
         }
     };
     names.iter().filter_map(column).collect()
-}
-
-async fn build(indexes: Vec<Deferred>, control: &Control, job: &Context) -> Result<()> {
-    for Deferred { index, .. } in indexes {
-        let line = message!("sqlwriter-building-index", index = index.name);
-        run(&index.create, line, control, job).await?;
-    }
-    Ok(())
 }
 
 /// An error closes the session, so the load cannot commit without an index.

@@ -5,18 +5,18 @@ use std::sync::Arc;
 use arrow_array::RecordBatch;
 use dagferry_base::message;
 use dagferry_sync_core::{Context, Error, ErrorKind, Repeat, Result, Source};
-use tokio_util::sync::CancellationToken;
 
 use super::config::{Commit, Config, Destination};
 use super::date_conditions::Dates;
 use super::deferred_indexes::DeferredIndexes;
 use super::gates::RemovedRows;
 use super::locking::LockedSession;
+use super::parallel::ParallelLoad;
 use super::plan::Plan;
 use super::pre_sql;
 use super::task::{Route, Task};
 use crate::sql::{Effect, Statement};
-use crate::{Purpose, Session, StagedLoad, Staging, Step, Table, WriteMode, job_zone};
+use crate::{Session, StagedLoad, Staging, Step, Table, WriteMode, job_zone};
 
 enum Method {
     Transaction,
@@ -36,6 +36,7 @@ pub(super) struct Load {
     reads_itself: bool,
     removed: RemovedRows,
     deferred_indexes: Option<Arc<DeferredIndexes>>,
+    parallel: Option<Arc<ParallelLoad>>,
 }
 
 impl Load {
@@ -77,6 +78,7 @@ impl Load {
                 Method::Transaction
             },
             deferred_indexes: None,
+            parallel: None,
             session,
             destination,
             config,
@@ -223,16 +225,24 @@ impl Load {
     }
 
     /// For the job's only table, once `preSql` has run.
-    pub(super) async fn defer_indexes(&mut self) -> Result<()> {
-        let (plan, table) = (&self.destination.targets[0], &self.tables[0]);
-        if self.config.commit == Commit::Atomic
-            && self.config.mode == WriteMode::Insert
-            && self.destination.database.dialect().transactional_ddl
+    pub(super) async fn speed_up(&mut self, channels: usize, job: &Context) -> Result<()> {
+        let Self { destination, config, session, tables, deferred_indexes, parallel, .. } = self;
+        let (plan, dialect) = (&destination.targets[0], destination.database.dialect());
+        let may_change_table = config.commit == Commit::Atomic
+            && config.mode == WriteMode::Insert
+            && dialect.transactional_ddl
             && plan.may_change_schema()
-        {
-            let find = async |it: &mut Session| DeferredIndexes::find(&plan.table, table, it).await;
-            let found = self.session.control.with(find).await;
-            self.deferred_indexes = found.map_err(|error| plan.place(error))?.map(Arc::new);
+            // The server is silent while it builds an index.
+            && destination.database.0.socket_timeout().is_none();
+        if !may_change_table {
+            return Ok(());
+        }
+        let found = DeferredIndexes::find(&plan.table, &tables[0], &session.control).await;
+        *deferred_indexes = found.map_err(|error| plan.place(error))?.map(Arc::new);
+        // Other sessions would not see what any other statement has set or made.
+        if plan.only_truncates(dialect) && session.lock_error.is_none() {
+            let load = ParallelLoad::prepare(destination, config, &session.control, channels, job);
+            *parallel = load.await.map_err(|error| plan.place(error))?.map(Arc::new);
         }
         Ok(())
     }
@@ -253,9 +263,11 @@ impl Load {
             suspect_batches: 0,
             gathered: Default::default(),
             may_hold_rows: true,
-            clean_bytes: 0,
+            // A load is taken for large if its first rows fill a whole statement.
+            clean_bytes: if self.parallel.is_some() { usize::MAX } else { 0 },
             exact: Vec::new(),
             deferred_indexes: self.deferred_indexes.clone(),
+            parallel: self.parallel.clone(),
         }
     }
 
@@ -263,9 +275,12 @@ impl Load {
         if matches!(self.method, Method::Batches) {
             return Ok(());
         }
+        let place = |error| self.destination.targets[0].place(error);
+        if let Some(parallel) = &self.parallel {
+            parallel.finish().await.map_err(place)?;
+        }
         if let Some(indexes) = &self.deferred_indexes {
-            let built = indexes.finish(&self.session.control, job).await;
-            built.map_err(|error| self.destination.targets[0].place(error))?;
+            indexes.finish(&self.session.control, job).await.map_err(place)?;
         }
         self.session
             .control
@@ -339,28 +354,16 @@ impl Load {
             }
             Method::Transaction | Method::Batches => {}
         }
+        if let Some(parallel) = &self.parallel
+            && let Some(sql) = parallel.close().await
+        {
+            self.clean_up(&sql, job).await;
+        }
     }
 
     async fn clean_up(&self, sql: &str, job: &Context) {
-        let dropped =
-            match self.session.control.with(async |session| session.execute(sql).await).await {
-                Ok(_) => Ok(()),
-                Err(_) => {
-                    async {
-                        let mut session = self
-                            .destination
-                            .database
-                            .connect(Purpose::Load, &self.config.session, &CancellationToken::new())
-                            .await?;
-                        session.execute(sql).await?;
-                        session.close().await;
-                        Ok::<_, Error>(())
-                    }
-                    .await
-                }
-            };
-        if let Err(error) = dropped {
-            job.warn(message!("sqlwriter-staging-left", error));
+        if self.session.control.with(async |session| session.execute(sql).await).await.is_err() {
+            self.destination.clean_up(sql, &self.config, job).await;
         }
     }
 

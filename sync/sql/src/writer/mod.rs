@@ -15,6 +15,7 @@ pub mod json;
 mod load;
 mod locking;
 mod narrow_decimal;
+mod parallel;
 mod plan;
 mod pre_sql;
 mod refusals;
@@ -170,10 +171,9 @@ impl Writer for TableWriter {
                 continue;
             }
             let mut session = destination.connect(&self.config, job).await?;
-            let identity = session.call(|connection| connection.identity()).await?;
+            let conflicts = destination.conflicts_with_reader(source, &mut session).await?;
             session.close().await;
-            if identity.is_some_and(|identity| destination.conflicts_with_reader(source, &identity))
-            {
+            if conflicts {
                 return Ok(true);
             }
         }
@@ -203,7 +203,7 @@ impl Writer for TableWriter {
         for load in &mut self.loads {
             load.begin(tables == 1, repeat, source, job).await?;
             if tables == 1 {
-                load.defer_indexes().await?;
+                load.speed_up(source.channels, job).await?;
             }
         }
         Ok(())

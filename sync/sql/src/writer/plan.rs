@@ -85,11 +85,16 @@ impl Plan {
         self.before.iter().any(|statement| !only_rows.contains(&statement.effect))
     }
 
-    /// Whether putting a new table in the old one's place does all that the job asks before its commit.
-    pub(super) fn is_plain_reload(&self, dialect: &Dialect) -> bool {
+    /// Whether `preSql` is one `TRUNCATE` of the table.
+    pub(super) fn only_truncates(&self, dialect: &Dialect) -> bool {
         let truncates =
             |only: &Statement| only.effect == Effect::Schema && only.empties(dialect, &self.table);
-        matches!(&self.before[..], [only] if truncates(only)) && self.before_commit.is_empty()
+        matches!(&self.before[..], [only] if truncates(only))
+    }
+
+    /// Whether putting a new table in the old one's place does all that the job asks before its commit.
+    pub(super) fn is_plain_reload(&self, dialect: &Dialect) -> bool {
+        self.only_truncates(dialect) && self.before_commit.is_empty()
     }
 
     /// Whether `preSql` may remove rows, such as those of an earlier run.

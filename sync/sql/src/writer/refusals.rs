@@ -91,7 +91,12 @@ impl Task {
 
     async fn attempt(&mut self, values: &RecordBatch, sending: Sending) -> Result<Outcome> {
         let (table, mut pauses) = (Arc::clone(&self.table), BACKOFF.iter());
-        let encoder = &*table.encoder;
+        let parallel = self.parallel.clone();
+        let writers = match &parallel {
+            Some(parallel) => parallel.writers().await,
+            None => None,
+        };
+        let encoder = &*writers.as_ref().map_or(&*table, |it| &it.table).encoder;
         loop {
             let whole = match sending {
                 Sending::Whole => match encoder.encode(values) {
@@ -109,7 +114,8 @@ impl Task {
                         }
                         None => insert_each(session, encoder, values).await,
                     };
-                    return control.with(insert).await;
+                    let other = writers.as_ref().and_then(|it| it.session());
+                    return other.as_ref().unwrap_or(control).with(insert).await;
                 }
                 Route::Own(_, Some(session)) => session,
                 Route::Own(destination, slot) => {

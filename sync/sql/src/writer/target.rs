@@ -184,6 +184,7 @@ impl SharedSession {
             clean_bytes: 0,
             exact: exact.to_vec(),
             deferred_indexes: None,
+            parallel: None,
         }))
     }
 }

@@ -14,6 +14,7 @@ use super::config::{Commit, Config, Destination};
 use super::control::Control;
 use super::deferred_indexes::DeferredIndexes;
 use super::gathered::Gathered;
+use super::parallel::ParallelLoad;
 use super::{narrow_decimal, source_zone};
 use crate::{Session, Step, Table, in_table};
 
@@ -42,6 +43,7 @@ pub(super) struct Task {
     /// The columns in which two values must not become one, since a row would overwrite another.
     pub(super) exact: Vec<usize>,
     pub(super) deferred_indexes: Option<Arc<DeferredIndexes>>,
+    pub(super) parallel: Option<Arc<ParallelLoad>>,
 }
 
 pub(crate) fn check_width(read: usize, written: usize) -> Result<()> {
@@ -99,7 +101,7 @@ impl Task {
             return self.gather([originals, values], wanted).await;
         }
         self.store_gathered().await?;
-        self.clean_bytes += originals.get_array_memory_size();
+        self.clean_bytes = self.clean_bytes.saturating_add(originals.get_array_memory_size());
         let max_rows = match self.config.commit {
             _ if !self.table.checks.dialect.has_transactions => usize::MAX,
             // What was written before a bad row could not be taken back.
@@ -130,11 +132,22 @@ impl Task {
             self.store_gathered().await?;
         }
         self.gathered.push(rows);
-        if self.gathered.bytes >= wanted { self.store_gathered().await } else { Ok(()) }
+        if self.gathered.bytes < wanted {
+            return Ok(());
+        }
+        if let (Some(parallel), Route::Shared(control)) = (&self.parallel, &self.route)
+            && parallel.is_undecided().await
+        {
+            if let Some(indexes) = &self.deferred_indexes {
+                indexes.drop_now(control, &self.context).await?;
+            }
+            parallel.start(&self.table, &self.context).await?;
+        }
+        self.store_gathered().await
     }
 
     async fn store_gathered(&mut self) -> Result<()> {
-        self.clean_bytes += self.gathered.bytes;
+        self.clean_bytes = self.clean_bytes.saturating_add(self.gathered.bytes);
         match self.gathered.take()?.filter(|[_, values]| values.num_rows() > 0) {
             Some([originals, values]) => self.store(&originals, &values).await,
             None => Ok(()),

@@ -1,8 +1,8 @@
 use arrow_schema::DataType;
 use async_trait::async_trait;
 use dagferry_sql::catalog::{
-    CommentSql, Comments, DeclaredColumn, ListedTable, RebuildableIndex, RowOrder, Storage,
-    comments_from_rows,
+    CommentSql, Comments, DeclaredColumn, ListedTable, RebuildableIndex, Replacements, RowOrder,
+    Storage, comments_from_rows,
 };
 use dagferry_sql::ranges_between;
 use dagferry_sql::{Catalog, Session};
@@ -164,6 +164,32 @@ impl Catalog for Capabilities {
         table: &str,
     ) -> Result<Vec<RebuildableIndex>> {
         rebuilding::indexes(session, table).await
+    }
+
+    fn replacements(&self) -> Option<&dyn Replacements> {
+        Some(self)
+    }
+
+    async fn is_unrelated(
+        &self,
+        session: &mut Session,
+        table: &str,
+        names: &[&str],
+    ) -> Result<bool> {
+        /// The server cuts a longer one.
+        const MAX_NAME_BYTES: usize = 63;
+        // The names through which a query may reach `t`. NULL stands for any name.
+        let sql = format!(
+            "SELECT CASE WHEN t.relkind = 'r' \
+               AND NOT EXISTS (SELECT FROM pg_inherits WHERE t.oid IN (inhrelid, inhparent)) \
+               AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = t.oid AND NOT tgisinternal) THEN c.relname END \
+             FROM pg_class t JOIN pg_class c ON c.oid = t.oid OR c.relkind IN ('v', 'f') OR c.relrowsecurity \
+             WHERE t.oid = {}::regclass",
+            POSTGRES.literal(table)
+        );
+        let mut reaching = session.query(&sql).await?.rows.into_iter().flatten();
+        Ok(names.iter().all(|name| name.len() <= MAX_NAME_BYTES)
+            && reaching.all(|it| it.is_some_and(|name| !names.contains(&&*name.to_lowercase()))))
     }
 
     fn column_type(&self, data_type: &DataType, _is_in_key: bool) -> Option<String> {

@@ -5,6 +5,7 @@ mod clock;
 mod keys;
 mod printer;
 mod rebuilding;
+mod replacing;
 mod upsert;
 
 pub(crate) struct Capabilities;

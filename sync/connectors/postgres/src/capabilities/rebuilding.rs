@@ -12,7 +12,7 @@ const MAX_ENTRY_BYTES: u32 = 2000;
 
 /// No limit could end the build, and nobody would notice the DDL. A reader of the log would get
 /// the rows of a table that has no key.
-const SERVER_ALLOWS: &str = "version() !~ 'Greenplum|Cloudberry|-YB-' \
+pub(super) const SERVER_ALLOWS: &str = "version() !~ 'Greenplum|Cloudberry|-YB-' \
     AND current_setting('statement_timeout') = '0' AND current_setting('temp_file_limit') = '-1' \
     AND current_setting('default_tablespace') = '' AND current_setting('block_size')::int >= 8192 \
     AND NOT EXISTS (SELECT FROM pg_event_trigger WHERE evtenabled <> 'D') \
@@ -20,7 +20,7 @@ const SERVER_ALLOWS: &str = "version() !~ 'Greenplum|Cloudberry|-YB-' \
     AND NOT EXISTS (SELECT FROM pg_replication_slots WHERE database = current_database())";
 
 /// The table `t` is empty and ours alone, and nothing runs that could look rows up in it.
-const TABLE_ALLOWS: &str = "t.relkind = 'r' AND NOT t.relhasrules AND NOT t.relrowsecurity \
+pub(super) const TABLE_ALLOWS: &str = "t.relkind = 'r' AND NOT t.relhasrules AND NOT t.relrowsecurity \
     AND pg_has_role(t.relowner, 'USAGE') AND has_schema_privilege(t.relnamespace, 'CREATE') \
     AND EXISTS (SELECT FROM pg_locks WHERE relation = t.oid AND pid = pg_backend_pid() \
       AND mode = 'AccessExclusiveLock') \

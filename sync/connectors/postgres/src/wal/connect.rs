@@ -66,9 +66,10 @@ impl Wal {
             printing.values(0).zip(printing.values(1)).chain([setting]).collect();
         let session = self.source.connect(self.session.database(), &self.job).await?;
         let connection = session.into_connection::<PostgresConnection>();
-        let PostgresConnection { config, tls, .. } =
+        let PostgresConnection { config, connector, .. } =
             *connection.expect("a server's change source is given its own sessions");
-        let opened = timeout(CONNECT_TIMEOUT, Socket::open(&config, tls, &settings)).await;
+        let opened =
+            timeout(CONNECT_TIMEOUT, Socket::open(&config, connector.tls, &settings)).await;
         opened.map_err(|_| stopped())?.map_err(with_grant)
     }
 }

@@ -14,7 +14,7 @@ pub use self::keys::{KeyPart, Keys};
 
 use super::control::Control;
 use super::task::{Route, Task};
-use crate::{Answer, Dialect, Refusal, Session, Step};
+use crate::{Answer, Dialect, Refusal, Session};
 
 /// What a driver knows of a table beyond the types of its columns.
 pub struct Checks {
@@ -51,7 +51,7 @@ impl Task {
         let rejected = self.merging_keys(&originals, &values).await?;
         self.leave_out(rejected, &mut originals, &mut values)?;
         if let (Some(indexes), Route::Shared(control)) = (&self.deferred_indexes, &self.route) {
-            indexes.admit(&values, control, &self.context).await?;
+            indexes.admit(&values, control, self.parallel.as_deref(), &self.context).await?;
         }
         let written = self.table.checks.generated.written(0..values.num_columns());
         Ok((originals, values.project(&written)?))
@@ -84,16 +84,8 @@ impl Task {
 impl Control {
     /// As [`Task::evaluate`], in the open transaction, which a refusal leaves as it was.
     pub(super) async fn evaluate(&self, sql: &str) -> Result<Result<Answer, Refusal>> {
-        let in_savepoint = async |session: &mut Session| {
-            session.step(Step::Savepoint).await?;
-            let answer = answer_or_refusal(session, sql).await?;
-            if answer.is_err() {
-                session.step(Step::RollbackToSavepoint).await?;
-            }
-            session.step(Step::ReleaseSavepoint).await?;
-            Ok(answer)
-        };
-        self.with(in_savepoint).await
+        let answer = self.try_with(async |session| session.query(sql).await).await?;
+        Ok(answer.map_err(|error| Refusal(error.to_message())))
     }
 }
 
