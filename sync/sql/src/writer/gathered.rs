@@ -1,7 +1,9 @@
 //! Batches that wait to be sent as one. See [`Encoder::gathered_bytes`](crate::Encoder::gathered_bytes).
 
+use std::sync::Arc;
+
 use arrow_array::RecordBatch;
-use arrow_select::concat::concat_batches;
+use arrow_select::concat::concat;
 use dagferry_sync_core::Result;
 
 #[derive(Default)]
@@ -32,8 +34,24 @@ impl Gathered {
         if let [only] = &batches[..] {
             return Ok(Some(only.clone()));
         }
-        let join =
-            |at: usize| concat_batches(first[at].schema_ref(), batches.iter().map(|it| &it[at]));
-        Ok(Some([join(0)?, join(1)?]))
+        let join = |side: usize, column: usize| {
+            concat(&batches.iter().map(|it| it[side].column(column).as_ref()).collect::<Vec<_>>())
+        };
+        let originals = (0..first[0].num_columns()).map(|column| join(0, column));
+        let originals = originals.collect::<Result<Vec<_>, _>>()?;
+        // Most columns need no conversion, and so no second copy.
+        let value = |column: usize| {
+            let is_same = |[old, new]: &[RecordBatch; 2]| {
+                old.columns().get(column).is_some_and(|old| Arc::ptr_eq(old, new.column(column)))
+            };
+            if batches.iter().all(is_same) {
+                Ok(originals[column].clone())
+            } else {
+                join(1, column)
+            }
+        };
+        let values = (0..first[1].num_columns()).map(value).collect::<Result<_, _>>()?;
+        let batch = |side: usize, columns| RecordBatch::try_new(first[side].schema(), columns);
+        Ok(Some([batch(0, originals)?, batch(1, values)?]))
     }
 }

@@ -134,17 +134,17 @@ impl Packets {
         self.packet.clear();
         ends.clear();
         loop {
-            let end = bytes.len();
-            ends.push(end);
-            if !has_room(ends.len(), end) {
+            ends.push(bytes.len());
+            if !has_room(ends.len(), bytes.len()) {
                 return Ok(());
             }
-            let has_arrived = self.codec.decode(&mut self.received, bytes)?;
-            if !has_arrived || bytes.get(end) != Some(&BINARY_ROW) {
-                self.packet.extend(bytes.drain(end..));
+            // The codec tells where a long packet ends by the length of its buffer, so that must be empty.
+            let has_arrived = self.codec.decode(&mut self.received, &mut self.packet)?;
+            if !has_arrived || self.packet.first() != Some(&BINARY_ROW) {
                 self.progress = if has_arrived { Progress::Arrived } else { Progress::Begun };
                 return Ok(());
             }
+            bytes.append(&mut self.packet);
         }
     }
 
@@ -180,4 +180,31 @@ pub(super) fn serialize(packet: &impl MySerialize) -> Vec<u8> {
     let mut bytes = Vec::new();
     packet.serialize(&mut bytes);
     bytes
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+    use mysql_common::constants::MAX_PAYLOAD_LEN;
+
+    use super::*;
+
+    #[test]
+    fn a_row_of_several_packets_is_whole_behind_a_short_one() {
+        let sent = [3, MAX_PAYLOAD_LEN + 1, 2].map(|length| vec![BINARY_ROW; length]);
+        let codec = || {
+            let mut codec = PacketCodec::default();
+            codec.max_allowed_packet = LARGEST_PACKET;
+            codec
+        };
+        let (mut server, mut received) = (codec(), BytesMut::new());
+        sent.iter().for_each(|row| server.encode(&mut &row[..], &mut received).unwrap());
+        let (stream, progress) = (Box::new(tokio::io::empty()), Progress::Begun);
+        let mut packets =
+            Packets { stream, codec: codec(), received, packet: Vec::new(), progress };
+        let mut rows = RowPackets::default();
+        packets.read().now_or_never().unwrap().unwrap();
+        packets.take_rows(&mut rows, |_, _| true).unwrap();
+        assert!(rows.iter().eq(&sent));
+    }
 }
