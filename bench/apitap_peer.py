@@ -21,7 +21,7 @@ def write_file() -> None:
     elif target.endswith(".orc"):
         import pyarrow.orc
 
-        with pyarrow.orc.ORCWriter(target, compression="snappy") as writer:
+        with pyarrow.orc.ORCWriter(target, compression=target.split(".")[-2]) as writer:
             for batch in batches:
                 writer.write(pa.Table.from_batches([batch]))
     else:

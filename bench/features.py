@@ -64,8 +64,8 @@ def columnar_reader(place: Json, file_type: str) -> Json:
 
 
 def orc_to_text(rounds: int) -> None:
-    apitap_to_file(mariadb(), "all.orc").run()
-    file = (OUT / "all.orc").rename("table.orc").absolute()
+    apitap_to_file(mariadb(), "all.snappy.orc").run()
+    file = (OUT / "all.snappy.orc").rename("table.orc").absolute()
     load = ours(columnar_reader({"defaultFS": "file:///", "path": str(file)}, "orc"), text_writer(), check_files)
     peer = Contender("pyarrow", peer_script("pyarrow", file, OUT / "all"), check_files, clear_files)
     race("One ORC file to text", rounds, load, [(peer, 1.0)])

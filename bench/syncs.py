@@ -138,9 +138,14 @@ def mariadb_to_gzip(rounds: int) -> None:
 
 
 def mariadb_to_orc(rounds: int) -> None:
-    writer, peers = hdfs_writer("orc", "snappy"), [(apitap_to_file(mariadb(), "all.orc"), 0.55)]
+    writer, peers = hdfs_writer("orc", "zlib"), [(apitap_to_file(mariadb(), "all.zlib.orc"), 0.55)]
     race("MariaDB to ORC", rounds, export(mariadb(), writer), peers)
     race("MariaDB to ORC, without `splitPk`", rounds, ours(mariadb().reader("user_events"), writer, check_files), peers)
+
+
+def mariadb_to_snappy_orc(rounds: int) -> None:
+    load = export(mariadb(), hdfs_writer("orc", "snappy"))
+    race("MariaDB to ORC with Snappy", rounds, load, [(apitap_to_file(mariadb(), "all.snappy.orc"), 0.55)])
 
 
 def mariadb_to_parquet(rounds: int) -> None:
@@ -249,6 +254,7 @@ CASES = [
     mariadb_to_text,
     mariadb_to_gzip,
     mariadb_to_orc,
+    mariadb_to_snappy_orc,
     mariadb_to_parquet,
     postgresql_to_parquet,
     mariadb_to_postgresql,

@@ -22,6 +22,12 @@ pub trait Replacements: Sync {
 
     /// The copies that killed loads of the table have left, as in SQL.
     async fn leftovers(&self, session: &mut Session, table: &str) -> Result<Vec<String>>;
+
+    /// Begins the transaction of a session that fills the copy.
+    async fn begin(&self, session: &mut Session) -> Result<()>;
+
+    /// Helps the server along on a spare session, until the load ends and drops this.
+    async fn assist(&self, session: Session) -> Result<()>;
 }
 
 pub struct Replacement {

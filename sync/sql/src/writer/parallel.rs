@@ -8,10 +8,12 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use dagferry_base::message;
-use dagferry_sync_core::{Context, Error, ErrorKind, Result};
+use dagferry_sync_core::{Context, ErrorKind, Result};
 use futures_util::future::{join_all, try_join_all};
 use tokio::sync::{RwLock, RwLockReadGuard};
 use tokio::time::timeout;
+use tokio::try_join;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::config::{Config, Destination};
 use super::control::Control;
@@ -32,6 +34,8 @@ pub(super) struct ParallelLoad {
     state: RwLock<State>,
     /// The copy's name, from just before it is made.
     staging: OnceLock<String>,
+    /// It only saves time, so nobody reads its error.
+    assistant: OnceLock<AbortOnDropHandle<Result<()>>>,
 }
 
 enum State {
@@ -94,6 +98,7 @@ impl ParallelLoad {
             session_count: channels.min(MAX_SESSIONS),
             state: RwLock::new(State::Undecided),
             staging: OnceLock::new(),
+            assistant: OnceLock::new(),
         }))
     }
 
@@ -129,22 +134,25 @@ impl ParallelLoad {
         replacement: Replacement,
         job: &Context,
     ) -> Result<Option<Writers>> {
+        let (connect, staging) =
+            (|| self.destination.connect(&self.config, job), &replacement.table);
         let begin = async |_| {
-            let mut session = self.destination.connect(&self.config, job).await?;
-            session.step(Step::Begin).await?;
-            Ok::<_, Error>(session)
+            let mut session = connect().await?;
+            self.replacements.begin(&mut session).await.map(|()| session)
         };
-        let mut sessions = try_join_all((0..self.session_count).map(begin)).await?;
-        let (first, staging) = (&mut sessions[0], &replacement.table);
-        first.execute(&replacement.create).await?;
-        let fingerprint = self.replacements.fingerprint(first, staging).await?;
+        let (mut spare, sessions) =
+            try_join!(connect(), try_join_all((0..self.session_count).map(begin)))?;
+        spare.step(Step::Begin).await?;
+        spare.execute(&replacement.create).await?;
+        let fingerprint = self.replacements.fingerprint(&mut spare, staging).await?;
         if fingerprint.as_ref() != Some(&replacement.fingerprint) {
             return Ok(None);
         }
         self.staging.get_or_init(|| staging.clone());
-        first.step(Step::Commit).await?;
-        first.step(Step::Begin).await?;
-        let table = inspect(first, staging, &self.config).await?;
+        spare.step(Step::Commit).await?;
+        let table = inspect(&mut spare, staging, &self.config).await?;
+        self.assistant
+            .get_or_init(|| AbortOnDropHandle::new(tokio::spawn(self.replacements.assist(spare))));
         let sessions = sessions.into_iter().map(|it| Arc::new(Control::new(it))).collect();
         Ok(Some(Writers { sessions, table, replacement }))
     }
@@ -197,6 +205,7 @@ impl ParallelLoad {
 
     /// Ends the sessions. Gives the SQL that drops the copy, if one was made.
     pub(super) async fn close(&self) -> Option<String> {
+        self.assistant.get().inspect(|it| it.abort());
         if let State::Parallel(writers) = &*self.state.read().await {
             writers.close().await;
         }

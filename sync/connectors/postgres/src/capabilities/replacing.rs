@@ -3,14 +3,20 @@
 //! The load has locked the table, so no other session can copy it with `LIKE`. The copy is made
 //! from the catalog instead, and is used only if the catalog then says the same of both.
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 use dagferry_sql::Session;
 use dagferry_sql::catalog::{OWN_TABLES, Replacement, Replacements};
 use dagferry_sync_core::Result;
+use tokio::time::sleep;
 
 use super::Capabilities;
 use super::rebuilding::{SERVER_ALLOWS, TABLE_ALLOWS};
 use crate::POSTGRES;
+
+const SHORTEST_PAUSE: Duration = Duration::from_millis(25);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 /// The columns of the table `t`, with their defaults.
 const COLUMNS: &str = "FROM pg_attribute a LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum) \
@@ -137,5 +143,23 @@ impl Replacements for Capabilities {
         );
         let answer = session.query(&of_table(&copies, table)).await?;
         Ok(answer.values(0).map(str::to_owned).collect())
+    }
+
+    /// The load's own commit comes later, and so makes this one durable too.
+    async fn begin(&self, session: &mut Session) -> Result<()> {
+        session.execute("BEGIN; SET LOCAL synchronous_commit = off").await.map(drop)
+    }
+
+    /// The server's WAL writer wakes only every 200 ms, or when a transaction ends. A fast load fills
+    /// the buffers sooner, and its sessions then write them page by page and wait for the disk.
+    async fn assist(&self, mut session: Session) -> Result<()> {
+        let wake =
+            "SELECT txid_current() WHERE pg_current_wal_insert_lsn() - pg_current_wal_lsn() > 1e6";
+        let mut pause = SHORTEST_PAUSE;
+        loop {
+            sleep(pause).await;
+            let was_behind = !session.query(wake).await?.rows.is_empty();
+            pause = if was_behind { SHORTEST_PAUSE } else { LONGEST_PAUSE.min(pause * 3 / 2) };
+        }
     }
 }
