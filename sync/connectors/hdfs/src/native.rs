@@ -1,8 +1,11 @@
 //! HDFS over its own protocol, with no JVM.
 
+use std::future::poll_fn;
 use std::io::{self, Write};
+use std::pin::pin;
 use std::sync::OnceLock;
 use std::time::{Duration, UNIX_EPOCH};
+use std::{mem, thread};
 
 use bytes::Bytes;
 use dagferry_base::message;
@@ -17,6 +20,9 @@ use super::ranged::RangedFile;
 use super::settings::Cluster;
 use super::{block_on, login_error, remote_error, swap_only_file};
 
+/// Between the steps of closing a file. If the NameNode has not yet heard of the last block from a
+/// DataNode, the library waits half a second before it asks again.
+const CLOSING_PAUSE: Duration = Duration::from_millis(10);
 /// Before the cluster's umask.
 const FOLDER_MODE: u32 = 0o777;
 /// Where the keys of encryption zones are kept: the property's name from Hadoop 2.8 on, and before.
@@ -132,7 +138,12 @@ impl Write for Upload {
 
 impl FileWrite for Upload {
     fn close(mut self: Box<Self>) -> io::Result<()> {
-        block_on(self.0.close()).map_err(io_error)
+        let (mut closing, mut pause) = (pin!(self.0.close()), Duration::ZERO);
+        let paced = poll_fn(|context| {
+            thread::sleep(mem::replace(&mut pause, CLOSING_PAUSE));
+            closing.as_mut().poll(context)
+        });
+        block_on(paced).map_err(io_error)
     }
 }
 
