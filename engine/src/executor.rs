@@ -33,6 +33,9 @@ pub trait Executor: Send + Sync + 'static {
     /// Whether it can keep a job away from the server's files and from other projects.
     fn can_confine(&self) -> bool;
 
+    /// A run is about to be submitted, `in_place` or from an upload. It may get ready in the background.
+    fn warm_up(&self, _in_place: bool) {}
+
     /// Chooses the handle of a new attempt. It depends on the key alone, and does no I/O.
     fn place(&self, key: &AttemptKey) -> Handle;
 

@@ -36,8 +36,15 @@ impl Cgroup {
         PARENT.as_ref().map(|(mount, _)| mount.to_path_buf())
     }
 
-    pub(crate) fn create(&self) -> io::Result<OpenCgroup> {
-        fs::create_dir_all(&self.0).and_then(|()| self.open())
+    pub(crate) fn parent(&self) -> &Path {
+        self.0.parent().unwrap_or(&self.0)
+    }
+
+    /// `parent` is another path to [`Self::parent`], which may be read-only by now.
+    pub(crate) fn create_in(&self, parent: &Path) -> io::Result<OpenCgroup> {
+        let writable = Self(parent.join(self.0.file_name().unwrap_or_default()));
+        fs::create_dir_all(&writable.0)?;
+        Ok(OpenCgroup { members: self.0.join(MEMBERS), ..writable.open()? })
     }
 
     pub(crate) fn open(&self) -> io::Result<OpenCgroup> {
@@ -70,7 +77,7 @@ pub(crate) struct OpenCgroup {
 }
 
 impl OpenCgroup {
-    /// Moves this process in, if the kernel lets it. It does not allocate, so it may follow a `fork`.
+    /// Moves this process in, if the kernel lets it. It does not allocate, so it may precede an `exec`.
     pub(crate) fn enter(&self) {
         let _ = (&self.procs).write(b"0");
     }

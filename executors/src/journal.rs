@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use dagferry_base::lineage::Lineage;
@@ -42,6 +42,11 @@ impl AttemptFiles {
         &self.folder
     }
 
+    /// The files of the same names in another folder, or by another path to this one.
+    pub(crate) fn in_folder(&self, folder: PathBuf) -> Self {
+        Self { folder, ..self.clone() }
+    }
+
     pub(crate) fn artifact(&self, artifact: Artifact) -> PathBuf {
         self.path(match artifact {
             Artifact::Log => "log",
@@ -59,7 +64,7 @@ impl AttemptFiles {
         appending().create(true).open(self.artifact(artifact))
     }
 
-    /// The file whose lock a keeper holds for as long as it lives.
+    /// The file whose lock a keeper holds until it has recorded the ending and runs nothing of the job, or dies.
     pub(crate) fn lock_file(&self) -> io::Result<File> {
         appending().create(true).open(self.path("lock"))
     }
@@ -211,6 +216,10 @@ impl Journal {
         self.note(record).and_then(|()| self.flush())
     }
 
+    pub(crate) fn is_removed(&self) -> bool {
+        self.0.metadata().is_ok_and(|file| file.nlink() == 0)
+    }
+
     pub(crate) fn flush(&self) -> io::Result<()> {
         self.0.sync_data()
     }
@@ -223,7 +232,7 @@ impl Journal {
         (&self.0).write_all(&line)
     }
 
-    /// Like [`Self::note`], but it does not allocate, and so may be called between `fork` and `exec`.
+    /// Like [`Self::note`], but it does not allocate, and so may be called by a child before its `exec`.
     pub(crate) fn note_group(&self, group: i32) -> io::Result<()> {
         let mut line = io::Cursor::new([0; 32]);
         write!(line, "\n{{\"group\":{group}}}")?;

@@ -7,4 +7,5 @@ mod leaks;
 mod ordinary;
 mod reruns;
 mod reuse;
+mod shared_keepers;
 mod trust;

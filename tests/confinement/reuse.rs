@@ -1,7 +1,7 @@
 //! A run takes over the files that a finished run has not changed. Neither can tell.
 
 use std::fs;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::PathBuf;
 
 use rustix::process::{Signal, geteuid};
@@ -19,7 +19,13 @@ const CHANGE: &str = "
     cp -p same-size $1/time; echo B > same-size; touch -r $1/time same-size
     echo more >> lib/deep/edited; rm lib/removed; chmod 700 mode; chmod 700 folder-mode
     ln linked $PWD/../link; mv renamed other-name; echo new > lib/added
-    mv swapped ../swapped; ln -s ../swapped swapped; chmod 555 locked";
+    mv swapped ../swapped; ln -s ../swapped swapped; chmod 555 locked
+    mkdir 数据/made; touch 数据/made/file; chmod 555 数据/made";
+
+/// Enough files for a project to be reused, and for a folder to be taken over as a whole.
+fn many_files(folder: &str) -> impl Iterator<Item = (String, String)> {
+    (0..201).map(move |number| (format!("{folder}{number}.sql"), number.to_string()))
+}
 
 fn deploy(api: &Api, wait: &str) {
     let job = |command: &str, parent: &str| {
@@ -40,7 +46,10 @@ fn deploy(api: &Api, wait: &str) {
     let plain = "same-size lib/deep/edited lib/deep/jar lib/removed mode folder-mode/file linked \
                  renamed swapped/file locked/file 数据/untouched/file";
     files.extend(plain.split(' ').map(|name| (name, "A\n".to_owned())));
-    api.deploy("p", &files);
+    let files = files.into_iter().map(|(name, text)| (name.to_owned(), text));
+    let many =
+        ["lib/", "folder-mode/", "数据/", "数据/untouched/"].into_iter().flat_map(many_files);
+    api.deploy("p", &Vec::from_iter(files.chain(many)));
 }
 
 /// A run's scratch folder.
@@ -73,7 +82,10 @@ fn check_reuse(server: &Server, api: &Api, user: &str) {
     let unpacked = inodes(first);
     let mut last = first;
     for _ in 0..2 {
+        let lib = |run| folder_of(server, run).join("project/lib").metadata().unwrap().ino();
+        let taken_whole = lib(last);
         let run = succeeded(api, api.submit("p", "second", as_user(user)));
+        assert_eq!(lib(run), taken_whole);
         assert_eq!((inodes(last), inodes(run)), ([None, None], unpacked));
         assert_eq!(read(run, "before"), read(first, "before"));
         assert_eq!(read(run, "seen"), read(first, "after"));
@@ -122,6 +134,12 @@ fn reused_files_and_their_changes_survive_a_killed_engine() {
     api.job_becomes(second, "second", "RUNNING");
 
     server.restart(Signal::KILL);
+    // As if the kill had come while a folder was being taken over.
+    let aside = folder_of(&server, first).with_file_name("aside");
+    fs::create_dir_all(aside.join("entries")).unwrap();
+    symlink("project/lib", aside.join("origin")).unwrap();
+    fs::rename(folder_of(&server, first).join("project/lib/added"), aside.join("entries/added"))
+        .unwrap();
     api.follow(&server);
     server.sandbox.write("go", "");
     succeeded(&api, second);
@@ -130,14 +148,15 @@ fn reused_files_and_their_changes_survive_a_killed_engine() {
 }
 
 #[test]
-fn a_run_keeps_its_files_while_it_lasts_or_if_it_leaves_a_process_or_is_of_another_upload() {
+fn a_run_keeps_its_files_while_it_lasts_or_if_it_leaves_a_process_or_is_small_or_of_another_upload()
+{
     let server = Server::start();
     let api = Api::admin(&server);
     let wait = server.wait_for("go");
     let script = format!("case $1 in wait) {wait};; leave) ({wait}) >/dev/null 2>&1 & ;; esac");
-    let deploy = |jar| {
-        let job = "type=command\ncommand=sh j.sh ${do}";
-        api.deploy("p", &[("j.job", job), ("j.sh", &script), ("jar", jar)]);
+    let deploy = |jar, padding| {
+        let (job, padding) = ("type=command\ncommand=sh j.sh ${do}", "x".repeat(padding));
+        api.deploy("p", &[("j.job", job), ("j.sh", &script), ("jar", jar), ("padding", &padding)]);
     };
     let submit = |action: &str| {
         let options = json!({"concurrency": "concurrent", "parameters": {"do": action}});
@@ -148,15 +167,20 @@ fn a_run_keeps_its_files_while_it_lasts_or_if_it_leaves_a_process_or_is_of_anoth
         assert_eq!(api.ended(run)["status"], "SUCCEEDED");
         run
     };
-    deploy("old");
+    deploy("old", 1 << 20);
     let waiting = submit("wait");
     api.job_becomes(waiting, "j", "RUNNING");
     let (leaving, plain) = (run("leave"), run("nothing"));
-    deploy("new");
+    deploy("new", 1 << 20);
     let newer = run("nothing");
+    deploy("small", 0);
+    let (small, _) = (run("nothing"), run("nothing"));
     server.sandbox.write("go", "");
     api.ended(waiting);
 
     let jar = |run| fs::read_to_string(folder_of(&server, run).join("project/jar")).unwrap();
-    assert_eq!([waiting, leaving, plain, newer].map(jar), ["old", "old", "old", "new"]);
+    assert_eq!(
+        [waiting, leaving, plain, newer, small].map(jar),
+        ["old", "old", "old", "new", "small"]
+    );
 }

@@ -51,6 +51,28 @@ fn a_job_gets_its_environment_folder_and_properties() {
 }
 
 #[test]
+fn a_program_is_found_on_the_jobs_own_path_and_inherits_nothing_of_its_keeper() {
+    // It has no `#!` line. An open folder of the keeper would lead out of a confinement.
+    let program = r#"
+        echo "$1" $(ls /proc/self/fd) > seen
+        for file in /proc/$PPID/fd/*; do test ! -d $file || exit 1; done
+        exec 2>> seen; yes | true"#;
+    let project = Project::of(&[
+        ("a.job", "type=command / command=chmod +x bin/tool"),
+        (
+            "b.job",
+            "type=command / dependencies=a / command=tool '' / env.PATH=/none:plain:bin:/usr/bin:/bin",
+        ),
+        ("c.job", "type=command / dependencies=b / command=tool / env.PATH=plain:/none"),
+        ("plain/tool", ""),
+        ("bin/tool", program),
+    ]);
+    assert_ended(project.run_with(&[]), "FAILED a=SUCCEEDED b=SUCCEEDED c=FAILED")
+        .reports("job-hint-not-executable");
+    assert_eq!(project.file("seen"), " 0 1 2 3\n");
+}
+
+#[test]
 fn a_projects_own_definitions_beat_the_names_that_dagferry_adds() {
     let project = Project::of(&[
         ("own.properties", "data.dir=/mine / biz.date=20200101 / working.dir=inner"),

@@ -60,6 +60,15 @@ fn a_job_that_fails_while_the_engine_is_down_is_recorded_as_failed() {
 }
 
 #[test]
+fn a_keeper_ends_its_job_once_its_engine_and_its_home_are_gone() {
+    let project = Project::of_steps(&["a"]);
+    let pids = crash_during(&project, "a");
+    std::fs::remove_dir_all(project.path("home")).unwrap();
+    eventually("the job and its keeper to end", || (!pids.into_iter().any(is_alive)).then_some(()));
+    assert_eq!(project.ledger(), ["start a"]);
+}
+
+#[test]
 fn a_resumed_run_can_be_cancelled() {
     let project = Project::of_steps(&["a"]);
     let [job, _] = crash_during(&project, "a");

@@ -25,7 +25,7 @@ pub use self::environment::withheld_variables;
 pub use self::host::HostSupport;
 pub(crate) use self::host::PROBE_ARGUMENT;
 pub(crate) use self::mounts::probe;
-use self::view::View;
+use self::view::{FileId, View};
 
 /// What the job of a server that runs as root keeps: enough to use any file and to become another
 /// user, but not to mount, trace, load modules or open a file by its handle.
@@ -58,12 +58,28 @@ pub(crate) struct Plan {
     pub(crate) also_hidden: Vec<PathBuf>,
     pub(crate) own_folders: Vec<PathBuf>,
     pub(crate) own_log: PathBuf,
+    /// A folder with a link to that log. The job sees it in place of the log's own folder.
+    pub(crate) log_folder: Option<PathBuf>,
     pub(crate) program: Option<PathBuf>,
     /// Through these files a job could leave its cgroup, or freeze the engine's.
     pub(crate) cgroups: Option<PathBuf>,
 }
 
+/// The files that a [`View`] is made from, but for the log.
+#[derive(PartialEq)]
+pub(crate) struct Fingerprint(Vec<Option<FileId>>);
+
 impl Plan {
+    /// It changes when a backup is made, and when a file that a mount covers is replaced.
+    pub(crate) fn fingerprint(&self) -> io::Result<Fingerprint> {
+        let home = view::home_of(self)?;
+        let mut paths = home.protected_paths();
+        paths.extend(home.root().read_dir()?.flatten().map(|entry| entry.path()));
+        let named = [&self.home].into_iter().chain(&self.also_hidden).chain(&self.own_folders);
+        let all = paths.iter().chain(named).chain(&self.program).chain(&self.cgroups);
+        Ok(Fingerprint(all.map(|path| FileId::of(path).ok()).collect()))
+    }
+
     /// Confines this process, which must have one thread. It cannot be undone. `switch_user` is called once the
     /// steps that may need root are done.
     pub(crate) fn enter(
@@ -72,7 +88,7 @@ impl Plan {
     ) -> io::Result<Confined> {
         let (view, is_root) = (View::of(self)?, geteuid().is_root());
         if self.method != Method::Landlock {
-            mounts::hide(&view)?;
+            mounts::hide(&view, self.log_folder.as_deref())?;
         }
         // The engine's working folder may be one that is hidden now.
         std::env::set_current_dir("/")?;
@@ -101,6 +117,11 @@ pub(crate) struct Confined {
 }
 
 impl Confined {
+    /// The same limits, for the next attempt.
+    pub(crate) fn with_log(self, own_log: PathBuf) -> Self {
+        Self { view: View { own_log, ..self.view }, ..self }
+    }
+
     /// What to add to the reason of a failure that confinement may have caused.
     pub(crate) fn hint(&self, attempt: &Attempt, has_seen_setuid: bool) -> Option<Message> {
         if has_seen_setuid {

@@ -21,14 +21,16 @@ pub(crate) fn probe() -> io::Result<()> {
     enter_namespace().and_then(|()| cover(Path::new("/")))
 }
 
-pub(super) fn hide(view: &View) -> io::Result<()> {
+pub(super) fn hide(view: &View, log_folder: Option<&Path>) -> io::Result<()> {
     enter_namespace()?;
     // Proxy users may pass through the folders that are made here, as through the real ones.
     let jobs_umask = umask(Mode::from_raw_mode(0o066));
     // They are opened while they can still be reached.
-    let exceptions = view.open.iter().chain([&view.own_log]);
-    let exceptions: Vec<_> =
-        exceptions.filter_map(|path| Some((path, handle(path).ok()?, path.is_dir()))).collect();
+    let log = log_folder.zip(view.own_log.parent()).unwrap_or((&view.own_log, &view.own_log));
+    let exceptions = view.open.iter().map(|path| (&**path, &**path)).chain([log]);
+    let exceptions: Vec<_> = exceptions
+        .filter_map(|(source, path)| Some((path, handle(source).ok()?, source.is_dir())))
+        .collect();
     let (folders, files): (Vec<_>, Vec<_>) = view.hidden.iter().partition(|path| path.is_dir());
 
     // This folder will be covered, and with it all that these two steps keep there.
@@ -53,7 +55,7 @@ pub(super) fn hide(view: &View) -> io::Result<()> {
         bind(Path::new(&format!("/proc/self/fd/{}", handle.as_raw_fd())), path)?;
     }
     view.read_only.iter().try_for_each(|path| bind(path, path))?;
-    for path in folders.into_iter().chain(&view.read_only).chain([&view.own_log]) {
+    for path in folders.into_iter().chain(&view.read_only).map(PathBuf::as_path).chain([log.1]) {
         unless_gone(make_read_only(path, MountFlags::empty()))?;
     }
     umask(jobs_umask);

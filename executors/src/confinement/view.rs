@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use dagferry_base::ToMessage;
 use dagferry_engine::Home;
@@ -27,8 +28,7 @@ pub(super) struct View {
 
 impl View {
     pub(super) fn of(plan: &Plan) -> io::Result<Self> {
-        let home =
-            Home::at(&plan.home).map_err(|error| io::Error::other(error.to_message().local()))?;
+        let home = home_of(plan)?;
         let mut real = RealPaths::default();
         let root = real.of(home.root())?;
         let mut hidden = Vec::new();
@@ -76,6 +76,26 @@ impl View {
                 !path[hidden.len()..].starts_with(char::is_alphanumeric) && !is_open(path)
             })
         })
+    }
+}
+
+pub(super) fn home_of(plan: &Plan) -> io::Result<Home> {
+    Home::at(&plan.home).map_err(|error| io::Error::other(error.to_message().local()))
+}
+
+/// Tells a file from one that takes its place, even if that gets the same inode number.
+#[derive(PartialEq)]
+pub(super) struct FileId {
+    device: u64,
+    inode: u64,
+    born: SystemTime,
+}
+
+impl FileId {
+    pub(super) fn of(path: &Path) -> io::Result<Self> {
+        let file = path.metadata()?;
+        let born = file.created().or_else(|_| file.modified())?;
+        Ok(Self { device: file.dev(), inode: file.ino(), born })
     }
 }
 

@@ -1,11 +1,11 @@
 //! Runs one program under the keeper, and ends all its descendants when asked to.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
-use std::sync::Arc;
 use std::time::Duration;
 
 use dagferry_base::{Message, ToMessage, message};
@@ -17,7 +17,9 @@ use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
+use super::exec::Program;
 use super::{Account, Keeper};
+use crate::cgroup::OpenCgroup;
 use crate::confinement::Confined;
 use crate::jobs::{Failure, Invocation, JobContext};
 use crate::process::{self, ATTEMPT_VARIABLE, UnkillableProcess};
@@ -52,7 +54,7 @@ impl Keeper {
             if !status.is_some_and(|status| status.success()) {
                 process::end_all(
                     process::descendants,
-                    self.cgroup.as_deref(),
+                    self.cgroup.as_ref(),
                     self.request.kill_grace,
                 )
                 .await?;
@@ -100,44 +102,40 @@ impl Keeper {
         folder: &Path,
         environment: &[(String, OsString)],
     ) -> Result<(Pid, pipe::Receiver), Failure> {
-        let [program, arguments @ ..] = &invocation.words[..] else {
-            return Err(message!("job-command-empty").into());
-        };
+        let words = &invocation.words;
+        let program = words.first().ok_or_else(|| message!("job-command-empty"))?;
         let (output, input) = io::pipe()?;
-        let mut command = Command::new(program);
-        command.args(arguments).current_dir(folder).process_group(0);
-        command.stdin(Stdio::null()).stdout(input.try_clone()?).stderr(input);
-        command.envs(
-            self.request
-                .attempt
-                .workspace
-                .user
-                .as_deref()
-                .map(Account::environment)
-                .unwrap_or_default(),
-        );
-        if self.confined.get().is_some_and(Confined::closes_temp_dir) {
-            command.env("TMPDIR", &self.request.scratch);
-        }
-        command.envs(environment.iter().cloned()).envs(invocation.environment.iter().cloned());
-        command.env(ATTEMPT_VARIABLE, &self.request.files.name);
-
+        let environment = self.environment(environment, invocation);
         // The child records itself. Until its `exec` it shares the attempt's lock, so nobody
         // can find the lock free, the job running and no record of it.
-        let (journal, cgroup) = (Arc::clone(&self.journal), self.cgroup.clone());
-        #[expect(
-            unsafe_code,
-            reason = "the standard library has no safe hook between fork and exec"
-        )]
-        // SAFETY: the hook only makes system calls: it neither allocates nor takes a lock.
-        unsafe {
-            command.pre_exec(move || {
-                cgroup.iter().for_each(|cgroup| cgroup.enter());
-                journal.note_group(getpid().as_raw_pid())
-            });
+        let record = || {
+            self.cgroup.iter().for_each(OpenCgroup::enter);
+            self.journal.note_group(getpid().as_raw_pid())
+        };
+        #[expect(unsafe_code, reason = "no hook before `exec` can be safe")]
+        // SAFETY: the hook only makes system calls.
+        let started =
+            unsafe { Program { words, folder, environment, output: input }.start(&record) };
+        let pid = started.map_err(|error| cannot_start(program, folder, &error))?;
+        Ok((pid, pipe::Receiver::from_owned_fd(output.into())?))
+    }
+
+    fn environment(
+        &self,
+        of_job: &[(String, OsString)],
+        invocation: &Invocation,
+    ) -> BTreeMap<OsString, OsString> {
+        let mut all: BTreeMap<_, _> = std::env::vars_os().collect();
+        let mut set = |name: &str, value: OsString| _ = all.insert(name.into(), value);
+        let user = self.request.attempt.workspace.user.as_deref();
+        user.into_iter().flat_map(Account::environment).for_each(|(name, value)| set(name, value));
+        if self.confined.get().is_some_and(Confined::closes_temp_dir) {
+            set("TMPDIR", self.request.scratch.clone().into());
         }
-        let child = command.spawn().map_err(|error| cannot_start(program, folder, &error))?;
-        Ok((Pid::from_child(&child), pipe::Receiver::from_owned_fd(output.into())?))
+        of_job.iter().for_each(|(name, value)| set(name, value.clone()));
+        invocation.environment.iter().for_each(|(name, value)| set(name, value.into()));
+        set(ATTEMPT_VARIABLE, self.request.files.name.clone().into());
+        all
     }
 }
 

@@ -1,34 +1,40 @@
-//! The keeper: one small process for each attempt, which outlives the engine.
+//! The keeper: a small process that runs one attempt at a time, and outlives the engine.
 //!
 //! 1. It reads its whole request from a socket, and exits if that is cut short.
 //! 2. It takes the attempt's lock and claims the attempt, and exits if that was done before.
 //! 3. It confines itself, and starts the job, whose process group is recorded before any of the job's code runs.
 //! 4. It writes the log, and records the ending durably.
+//! 5. After a command that has succeeded and left no process, it waits for another request. Otherwise it exits.
 
 mod account;
 mod answer;
 mod child;
+mod client;
 mod context;
+mod descriptors;
+mod exec;
+mod idle;
 mod log;
 mod request;
 mod spawner;
 
-use std::io;
-use std::os::unix::net::UnixStream;
 use std::process::ExitCode;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use dagferry_base::{Message, format_duration, message};
-use dagferry_engine::executor::{Artifact, Confinement, Ending, Outcome};
-use dagferry_engine::{Mask, failpoint};
+use dagferry_engine::executor::{Confinement, Ending, Outcome};
+use dagferry_engine::failpoint;
 use dagferry_sync::Level;
-use tokio::runtime::Runtime;
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::Signal;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::account::Account;
 pub(crate) use self::answer::Answer;
+use self::client::Client;
+pub(crate) use self::client::Remote;
+#[cfg(feature = "kubernetes")]
+pub(crate) use self::idle::keep_for;
 use self::log::Log;
 pub(crate) use self::request::KeeperRequest;
 pub(crate) use self::spawner::Spawner;
@@ -37,12 +43,11 @@ use crate::confinement::{self, Confined};
 use crate::full_disk::{RETRY_INTERVAL, retry_while_full};
 use crate::jobs::{self, Context, Failure, Job, JobContext, SyncFiles};
 use crate::journal::{Journal, Record, last_log_line};
-use crate::process::Identity;
 
 /// The first argument with which the executor starts this program as the spawner of keepers.
 pub const KEEPER_ARGUMENT: &str = "__keeper";
 
-/// Forks a keeper for each attempt that the engine sends on standard input, unless a second
+/// Forks a keeper for each socket that the engine sends on standard input, unless a second
 /// argument gives it another task.
 pub fn keep() -> ExitCode {
     let task = std::env::args_os().nth(2).unwrap_or_default();
@@ -50,136 +55,44 @@ pub fn keep() -> ExitCode {
         Some(confinement::PROBE_ARGUMENT) => confinement::probe(),
         #[cfg(feature = "kubernetes")]
         Some(crate::kubernetes::POD_ARGUMENT) => return crate::kubernetes::run_in_pod(),
-        _ => spawner::fork_keepers().map(|socket| socket.into_iter().for_each(keep_one)),
+        _ => spawner::fork_keepers().map(|socket| socket.into_iter().for_each(idle::keep_all)),
     };
     done.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
-}
-
-/// A keeper's link to a server on another host, where a crash leaves none of the keeper's files.
-pub(crate) trait Remote: Send + Sync {
-    /// Cancelled when the server wants the job stopped.
-    fn stop(&self) -> &CancellationToken;
-
-    /// Returns once the server has durably stored the database sessions, and whether a commit that
-    /// a retry would double has begun.
-    fn sync(&self, may_have_appended: bool) -> io::Result<()>;
-}
-
-fn keep_one(engine: UnixStream) {
-    let keep = || {
-        // Its session tells the job's processes from those of other attempts.
-        rustix::process::setsid()?;
-        rustix::thread::set_name(c"dagferry-spare")?;
-        let (idle, request) = (IdleKeeper::new()?, KeeperRequest::read(&engine)?);
-        rustix::thread::set_name(c"dagferry-keeper")?;
-        idle.keep(request, None, &|| Answer::NoProcessLeft.send(&engine))
-    };
-    if let Err(error) = keep() {
-        Answer::Failed(error).send(&engine);
-    }
-}
-
-/// Makes this process the keeper of an attempt, until its ending is recorded.
-#[cfg(feature = "kubernetes")]
-pub(crate) fn keep_for(remote: Arc<dyn Remote>, request: KeeperRequest) -> io::Result<()> {
-    IdleKeeper::new()?.keep(request, Some(remote), &|| {})
-}
-
-/// All that a keeper can set up before it knows its attempt.
-struct IdleKeeper {
-    runtime: Runtime,
-    identity: Identity,
-}
-
-impl IdleKeeper {
-    fn new() -> io::Result<Self> {
-        rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        Ok(Self { runtime, identity: Identity::own()? })
-    }
-
-    /// Calls `on_clean_end` once the ending can be read, unless the job has left a process running.
-    fn keep(
-        self,
-        request: KeeperRequest,
-        remote: Option<Arc<dyn Remote>>,
-        on_clean_end: &dyn Fn(),
-    ) -> io::Result<()> {
-        // The setting decides the language of job logs, not the locale.
-        request.attempt.language.make_current();
-        failpoint::pass("keeper-read-request");
-        let kept =
-            self.runtime.block_on(keep_attempt(request, self.identity, remote, on_clean_end));
-        // A load that would not stop ends with the process.
-        self.runtime.shutdown_background();
-        kept
-    }
 }
 
 struct Keeper {
     request: KeeperRequest,
     log: Log,
-    journal: Arc<Journal>,
+    journal: Journal,
     stop: CancellationToken,
     sync_files: Option<Arc<SyncFiles>>,
-    cgroup: Option<Arc<OpenCgroup>>,
+    cgroup: Option<OpenCgroup>,
     confined: OnceLock<Confined>,
     remote: Option<Arc<dyn Remote>>,
 }
 
-async fn keep_attempt(
-    request: KeeperRequest,
-    identity: Identity,
-    remote: Option<Arc<dyn Remote>>,
-    on_clean_end: &dyn Fn(),
-) -> io::Result<()> {
-    // Before the claim, which is what tells the engine whom to signal.
-    let mut terminated = signal(SignalKind::terminate())?;
-    let files = &request.files;
-    let lock = files.lock_file()?;
-    lock.lock()?;
-    // The lock is held until the process ends, so a free lock proves that the keeper is dead.
-    std::mem::forget(lock);
-    failpoint::pass("keeper-locked");
-
-    let log_file = files.append_to(Artifact::Log)?;
-    rustix::stdio::dup2_stderr(&log_file)?;
-    let spec = jobs::specs().get(&request.attempt.job_type);
-    let sync_files = match spec {
-        Some(spec) if spec.reports_syncs => Some(Arc::new(SyncFiles {
-            report: files.append_to(Artifact::Report)?,
-            dirty_rows: files.append_to(Artifact::DirtyRows)?,
-            dirty_rows_path: files.artifact(Artifact::DirtyRows),
-        })),
-        _ => None,
-    };
-    let Some(journal) = files.claim(&Record::Keeper(identity))? else { return Ok(()) };
-    failpoint::pass("keeper-claimed");
-
-    // Without a cgroup, the job's processes are still found by descent.
-    let cgroup = request.cgroup.as_ref().and_then(|cgroup| {
-        journal.note(&Record::Cgroup(cgroup.clone())).and_then(|()| cgroup.create()).ok()
-    });
-    let log = Log::new(log_file, &request, Mask::of(&request.attempt));
-    let keeper = Arc::new(Keeper {
-        request,
-        log,
-        journal: Arc::new(journal),
-        stop: CancellationToken::new(),
-        sync_files,
-        cgroup: cgroup.map(Arc::new),
-        confined: OnceLock::new(),
-        remote,
-    });
-    let asked = keeper.remote.as_ref().map(|remote| remote.stop().clone()).unwrap_or_default();
-    let outcome = keeper.outcome(asked.run_until_cancelled(terminated.recv())).await;
-    failpoint::pass("keeper-job-ended");
-    keeper.record(Ending::now(outcome), on_clean_end).await;
-    failpoint::pass("keeper-recorded");
-    Ok(())
-}
-
 impl Keeper {
+    /// Runs the job and records its ending. Says whether this process may keep another attempt.
+    async fn keep(self: &Arc<Self>, mut terminated: Signal, client: &Client<'_>) -> bool {
+        let asked = self.remote.as_ref().map(|remote| remote.stop().clone()).unwrap_or_default();
+        let killed = async {
+            tokio::select! {
+                _ = asked.run_until_cancelled(terminated.recv()) => {}
+                () = client.abandons(&self.journal) => {}
+            }
+        };
+        let outcome = self.outcome(killed).await;
+        failpoint::pass("keeper-job-ended");
+        let is_success = matches!(outcome, Outcome::Succeeded(_));
+        tokio::select! {
+            biased;
+            is_clean = self.record(Ending::now(outcome), client) => {
+                is_success && is_clean && self.request.can_share_keeper()
+            }
+            () = client.abandons(&self.journal) => false,
+        }
+    }
+
     async fn outcome(self: &Arc<Self>, killed: impl Future) -> Outcome {
         let attempt = &self.request.attempt;
 
@@ -235,13 +148,15 @@ impl Keeper {
         let switch_user = || account.as_ref().map_or(Ok(()), Account::assume);
         match &self.request.confinement {
             Some(plan) => {
-                let confined = plan.enter(switch_user);
-                let confined = confined.map_err(|error| message!("confinement-failed", error))?;
-                // Warn now, since a job that waits for a hidden file may not fail for hours.
-                if let Some(hint) = confined.hint(&self.request.attempt, false) {
-                    self.log(Level::Warn, hint);
+                if self.confined.get().is_none() {
+                    let confined = plan.enter(switch_user);
+                    let confined =
+                        confined.map_err(|error| message!("confinement-failed", error))?;
+                    self.confined.get_or_init(|| confined);
                 }
-                self.confined.get_or_init(|| confined);
+                // Warn now, since a job that waits for a hidden file may not fail for hours.
+                let hint = self.confined.get().and_then(|it| it.hint(&self.request.attempt, false));
+                hint.into_iter().for_each(|hint| self.log(Level::Warn, hint));
             }
             None if workspace.confinement == Confinement::Required && account.is_none() => {
                 return Err(message!("confinement-unavailable").into());
@@ -266,16 +181,17 @@ impl Keeper {
         }
     }
 
-    /// Never gives up: on a full disk, the outcome waits here until there is room.
-    async fn record(&self, ending: Ending, on_clean_end: &dyn Fn()) {
+    /// On a full disk, the outcome waits here until there is room. Says whether the job has left no process.
+    async fn record(&self, ending: Ending, client: &Client<'_>) -> bool {
         let is_success = matches!(ending.outcome, Outcome::Succeeded(_));
         let level = if is_success { Level::Info } else { Level::Error };
         self.log(level, last_log_line(&ending.outcome));
         let record = Record::Ending(ending);
         let mut written = self.journal.note(&record);
+        let is_clean = written.is_ok() && self.log.close().is_ok() && !child::has_descendants();
         // The engine makes the ending durable in its own commit, so it need not wait for our flush.
-        if written.is_ok() && self.log.close().is_ok() && !child::has_descendants() {
-            on_clean_end();
+        if let (true, Client::Engine(engine)) = (is_clean, client) {
+            Answer::NoProcessLeft.send(engine);
         }
         while written.and_then(|()| self.journal.flush()).is_err() {
             tokio::time::sleep(RETRY_INTERVAL).await;
@@ -283,6 +199,7 @@ impl Keeper {
         }
         // A log that cannot be written must not withhold the outcome.
         let _ = retry_while_full(|| self.log.close()).await;
+        is_clean
     }
 }
 

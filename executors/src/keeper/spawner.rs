@@ -2,32 +2,25 @@
 //! loading of this program. It holds no state, so the engine replaces one that has died.
 //!
 //! For each keeper, the engine sends it one end of a new socket. Over that socket the keeper gets
-//! its request, and sends its [`Answer`]. The socket closes when the keeper ends.
+//! its requests, and sends its [`Answer`]s. The socket closes when the keeper ends.
 //!
 //! One spare keeper is forked ahead, so that the next job need not wait for that.
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, IoSlice, IoSliceMut};
-use std::mem::MaybeUninit;
+use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::process::Stdio;
 
 use dagferry_base::Language;
 use rustix::io::Errno;
-use rustix::net::{
-    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
-    SendAncillaryMessage, SendFlags, recv, recvmsg, sendmsg,
-};
-use tokio::io::Interest;
+use rustix::net::{RecvFlags, recv};
 use tokio::process::Command;
 use tokio::sync::Mutex;
 
-use super::{Answer, KEEPER_ARGUMENT};
+use super::{Answer, KEEPER_ARGUMENT, descriptors};
 use crate::process::OWN_PROGRAM;
-
-type Space = [MaybeUninit<u8>; rustix::cmsg_space!(ScmRights(1))];
 
 /// The engine's side. The process starts with the first keeper, and ends when this is dropped.
 #[derive(Default)]
@@ -66,12 +59,13 @@ impl Spawner {
     async fn fork(&self) -> io::Result<tokio::net::UnixStream> {
         let (ours, theirs) = socket_pair()?;
         let mut socket = self.socket.lock().await;
-        if let Some(running) = &*socket
-            && send(running, &theirs).await.is_ok()
+        if let Some(running) = &mut *socket
+            && descriptors::send(running, &[0], &[theirs.as_fd()]).await.is_ok()
         {
             return Ok(ours);
         }
-        send(socket.insert(self.start()?), &theirs).await.map(|()| ours)
+        let started = socket.insert(self.start()?);
+        descriptors::send(started, &[0], &[theirs.as_fd()]).await.map(|()| ours)
     }
 
     fn start(&self) -> io::Result<tokio::net::UnixStream> {
@@ -90,17 +84,6 @@ fn socket_pair() -> io::Result<(tokio::net::UnixStream, OwnedFd)> {
     Ok((ours.try_into()?, theirs.into()))
 }
 
-async fn send(spawner: &tokio::net::UnixStream, socket: &OwnedFd) -> io::Result<()> {
-    let attempt = || {
-        let (sockets, mut space): (_, Space) = ([socket.as_fd()], [MaybeUninit::uninit(); _]);
-        let mut rights = SendAncillaryBuffer::new(&mut space);
-        rights.push(SendAncillaryMessage::ScmRights(&sockets));
-        sendmsg(spawner, &[IoSlice::new(&[0])], &mut rights, SendFlags::NOSIGNAL)?;
-        Ok(())
-    };
-    spawner.async_io(Interest::WRITABLE, attempt).await
-}
-
 /// Is the spawner until the engine has gone, and then gives `None`. In each keeper it gives that
 /// keeper's socket. This process must have one thread.
 pub(super) fn fork_keepers() -> io::Result<Option<UnixStream>> {
@@ -110,7 +93,8 @@ pub(super) fn fork_keepers() -> io::Result<Option<UnixStream>> {
     preload();
     // The kernel then reaps the keepers.
     on_child_exit(libc::SIG_IGN);
-    while let Some(socket) = receive()? {
+    while let Some(([_], mut sent)) = descriptors::receive(io::stdin())? {
+        let Some(socket) = sent.pop().map(UnixStream::from) else { continue };
         #[expect(unsafe_code, reason = "the standard library forks only to run another program")]
         // SAFETY: there is one thread, so the child finds no lock held.
         match unsafe { libc::fork() } {
@@ -141,16 +125,4 @@ fn on_child_exit(action: libc::sighandler_t) {
     unsafe {
         libc::signal(libc::SIGCHLD, action)
     };
-}
-
-fn receive() -> io::Result<Option<UnixStream>> {
-    let (mut byte, mut space): (_, Space) = ([0], [MaybeUninit::uninit(); _]);
-    let mut rights = RecvAncillaryBuffer::new(&mut space);
-    let mut data = [IoSliceMut::new(&mut byte)];
-    recvmsg(io::stdin(), &mut data, &mut rights, RecvFlags::CMSG_CLOEXEC)?;
-    let socket = rights.drain().find_map(|message| match message {
-        RecvAncillaryMessage::ScmRights(mut sockets) => sockets.next(),
-        _ => None,
-    });
-    Ok(socket.map(UnixStream::from))
 }

@@ -54,8 +54,8 @@ impl Inventory {
         reused: &mut Parts,
         new: &mut Vec<PathBuf>,
     ) -> io::Result<Self> {
-        if let Some(Self { entries, .. }) = reused.remove(path) {
-            return Ok(Self { stamp: path.symlink_metadata()?.into(), entries });
+        if let Some(part) = reused.remove(path) {
+            return Ok(part);
         }
         let (kind, mut entries) = (path.symlink_metadata()?.file_type(), Vec::new());
         if kind.is_dir() {
@@ -76,6 +76,19 @@ impl Inventory {
 
     pub(super) fn into_entry(self, name: &str) -> Option<Self> {
         self.entries.into_iter().find_map(|(found, entry)| (found == name).then_some(entry))
+    }
+
+    /// To rename it has changed its stamp.
+    pub(super) fn moved_to(self, path: &Path) -> io::Result<Self> {
+        Ok(Self { stamp: path.symlink_metadata()?.into(), ..self })
+    }
+
+    pub(super) fn bytes(&self) -> u64 {
+        self.entries
+            .iter()
+            .map(|(_, entry)| entry.bytes())
+            .reduce(u64::saturating_add)
+            .unwrap_or(self.stamp.size)
     }
 
     /// Counts the files and the empty folders.

@@ -1,10 +1,12 @@
 //! Runs attempts on this machine, each under a keeper process that outlives the engine.
 
 mod inventory;
+mod keepers;
 mod leftovers;
 mod reuse;
 mod run_folder;
 mod supervision;
+mod swap;
 mod workspace;
 
 use std::collections::BTreeMap;
@@ -26,6 +28,7 @@ use dagferry_engine::{
 use dagferry_flows::{Origin, Properties};
 use tokio_util::sync::CancellationToken;
 
+use self::keepers::Keepers;
 use self::reuse::Copies;
 use self::supervision::{Start, Supervisor};
 use self::workspace::Workspace;
@@ -43,9 +46,9 @@ pub struct LocalExecutor {
     /// Where this program was at its start. After an upgrade, `current_exe` no longer gives it.
     program: Option<PathBuf>,
     copies: Arc<Copies>,
-    for_uploads: Spawner,
+    for_uploads: Arc<Keepers>,
     /// A folder that runs in place is its user's own, and so is the environment.
-    for_folders: Spawner,
+    for_folders: Arc<Keepers>,
 }
 
 impl LocalExecutor {
@@ -63,8 +66,8 @@ impl LocalExecutor {
                 .collect(),
             program: std::env::current_exe().ok(),
             copies: Arc::default(),
-            for_uploads: Spawner::withholding(withheld_variables()),
-            for_folders: Spawner::default(),
+            for_uploads: Keepers::new(Spawner::withholding(withheld_variables())).into(),
+            for_folders: Keepers::new(Spawner::default()).into(),
         }
     }
 
@@ -110,6 +113,7 @@ impl LocalExecutor {
             also_hidden: self.cluster_files.clone(),
             own_folders: workspace.folders(),
             own_log: self.files(&attempt.handle).artifact(Artifact::Log),
+            log_folder: None,
             program: self.program.clone(),
             cgroups: Cgroup::mount_point(),
         })
@@ -124,6 +128,14 @@ impl Executor for LocalExecutor {
 
     fn can_confine(&self) -> bool {
         HostSupport::get().is_ok_and(HostSupport::can_confine)
+    }
+
+    fn warm_up(&self, in_place: bool) {
+        let keepers = Arc::clone(if in_place { &self.for_folders } else { &self.for_uploads });
+        tokio::spawn(async move { keepers.spawner.prepare_spare().await });
+        if !in_place {
+            tokio::task::spawn_blocking(HostSupport::get);
+        }
     }
 
     fn place(&self, key: &AttemptKey) -> Handle {
@@ -159,7 +171,7 @@ impl Executor for LocalExecutor {
         let (handle, project_key) = (attempt.handle.clone(), attempt.project_key.clone());
         // Only an attempt that began before this engine can have a keeper of an older release.
         let mask = supervisor.files.is_claimed().then(|| Mask::of(&attempt));
-        let spawner = match attempt.workspace.files {
+        let keepers = match attempt.workspace.files {
             WorkspaceFiles::Archive(_) => &self.for_uploads,
             WorkspaceFiles::Folder(_) => &self.for_folders,
         };
@@ -176,7 +188,7 @@ impl Executor for LocalExecutor {
             attempt,
         };
         let mut ending = supervisor
-            .follow(Start::Keeper(Box::new(request), Box::new(workspace), archives, spawner))
+            .follow(Start::Keeper(Box::new(request), Box::new(workspace), archives, keepers))
             .await;
         // A keeper of release 0.1 records its outputs in clear.
         if let (Outcome::Succeeded(outputs), Some(project_key), Some(mask)) =

@@ -1,4 +1,4 @@
-//! A new run takes over the project files that a finished run has not changed, and unpacks only the rest.
+//! A new run of a large project takes over the files that a finished run has not changed, and unpacks only the rest.
 //!
 //! The files are moved, so no two runs ever share one. What the finished run has written stays where
 //! it is. A list of what was taken stays too, from which its folder is made whole for a re-run.
@@ -9,17 +9,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::fd::OwnedFd;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use dagferry_engine::{Digest, IoContext, ProjectId, Result, sync_folder};
-use rustix::fs::{AtFlags, CWD, Mode, OFlags, fsync, open, openat, renameat, statat};
+use rustix::fs::{AtFlags, CWD, renameat, statat};
 
 use super::inventory::{Inventory, Owner, Parts};
 use super::run_folder::{PROJECT, RunFolder, remove};
+use super::swap;
+
+/// A small project is unpacked for each run. That costs little, and its finished runs stay whole.
+pub(super) fn is_worthwhile(project: &Inventory) -> bool {
+    project.leaves() > 200 || project.bytes() > 1 << 20
+}
 
 /// One run's copy of an upload.
 pub(super) struct ProjectCopy {
@@ -82,7 +87,7 @@ impl Copies {
 impl ProjectCopy {
     /// Moves its unchanged parts into a new folder, and gives them.
     pub(super) fn move_into(self, target: &Path) -> Result<Parts> {
-        let Self { folder, inventory, .. } = self;
+        let Self { folder, inventory, owner, .. } = self;
         let unchanged = inventory.unchanged_parts(&folder.project());
         let paths = unchanged
             .iter()
@@ -91,13 +96,19 @@ impl ProjectCopy {
         let mut moved = Parts::new();
         // What cannot be moved, as from a folder that a job made read-only, is left to be unpacked.
         for (parent, entries) in unchanged {
-            let (Ok(from), path) = (open_folder(&folder, &parent), target.join(&parent)) else {
+            let path = target.join(&parent).components().collect::<PathBuf>();
+            if swap::take_folder(&folder, owner, &parent, &entries, &path)? {
+                moved.extend(entries.into_iter().map(|(name, part)| (path.join(name), part)));
                 continue;
-            };
+            }
+            let Ok(from) = folder.open_folder(&Path::new(PROJECT).join(&parent)) else { continue };
             let to = fs::create_dir_all(&path).and_then(|()| File::open(&path)).at(&path)?;
-            let entries =
-                entries.into_iter().filter(|(name, _)| renameat(&from, name, &to, name).is_ok());
-            moved.extend(entries.map(|(name, part)| (path.join(name), part)));
+            for (name, part) in entries {
+                if renameat(&from, &name, &to, &name).is_ok() {
+                    let path = path.join(name);
+                    moved.insert(path.clone(), part.moved_to(&path).at(path)?);
+                }
+            }
         }
         Ok(moved)
     }
@@ -124,12 +135,12 @@ pub(super) fn restore(folder: &RunFolder, upload: &File, owner: Owner) -> Result
     }
     for (parent, names) in by_parent {
         // Somebody may have removed it by hand.
-        let Ok(to) = open_folder(folder, parent) else { continue };
+        let Ok(to) = folder.open_folder(&Path::new(PROJECT).join(parent)) else { continue };
         let is_missing = |name: &&OsStr| statat(&to, *name, AtFlags::SYMLINK_NOFOLLOW).is_err();
         for name in names.into_iter().filter(is_missing) {
             renameat(CWD, files.join(parent).join(name), &to, name).at(folder.project())?;
         }
-        fsync(to).at(folder.project())?;
+        to.sync_all().at(folder.project())?;
     }
     fs::remove_file(&list).at(&list)?;
     remove(&draft)
@@ -143,13 +154,4 @@ fn write_list(folder: &RunFolder, paths: impl Iterator<Item = PathBuf>) -> Resul
         File::options().write(true).create_new(true).mode(0o600).open(&list).at(&list)?;
     file.write_all(&bytes).and_then(|()| file.sync_data()).at(&list)?;
     sync_folder(&folder.run)
-}
-
-/// Opens a folder of the project. No link is followed: the engine is not confined, and a job may
-/// have put one in the place of a folder.
-fn open_folder(run: &RunFolder, path: &Path) -> rustix::io::Result<OwnedFd> {
-    let flags = OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-    let scratch = open(run.scratch(), flags, Mode::empty())?;
-    let path = Path::new(PROJECT).join(path);
-    path.iter().try_fold(scratch, |parent, name| openat(parent, name, flags, Mode::empty()))
 }

@@ -1,13 +1,16 @@
 //! What lies where in a run's folder. Jobs can reach only the scratch folder of their own Unix user.
 
 use std::fs::{self, DirBuilder, File, Permissions};
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use dagferry_engine::executor::RunKey;
 use dagferry_engine::{Home, IoContext, Result};
+use rustix::fs::{Mode, OFlags, open, openat};
 use walkdir::WalkDir;
+
+use crate::journal::AttemptFiles;
 
 pub(super) const PRIVATE: u32 = 0o700;
 /// The name of the project's root, in a scratch folder.
@@ -38,6 +41,20 @@ impl RunFolder {
         self.run.join(self.for_user("taken"))
     }
 
+    /// Holds entries of a project folder while a later run [takes it over](super::swap).
+    pub(super) fn aside(&self) -> PathBuf {
+        self.run.join(self.for_user("aside"))
+    }
+
+    /// Opens a folder within the scratch folder. No link is followed: the engine is not confined,
+    /// and a job may have put one in the place of a folder.
+    pub(super) fn open_folder(&self, path: &Path) -> io::Result<File> {
+        let flags = OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        let scratch = open(self.scratch(), flags, Mode::empty())?;
+        let open_inner = |parent, name| openat(parent, name, flags, Mode::empty());
+        Ok(path.iter().try_fold(scratch, open_inner)?.into())
+    }
+
     /// Where the holder of the lock gathers files.
     pub(super) fn draft(&self) -> PathBuf {
         self.run.join("draft")
@@ -58,6 +75,11 @@ impl RunFolder {
 
 pub(super) fn path_of(home: &Home, run: &RunKey) -> PathBuf {
     home.runs().join(run.to_string())
+}
+
+/// Where a keeper that begins with this attempt shows its jobs their logs.
+pub(super) fn log_folder(run: &Path, first: &AttemptFiles) -> PathBuf {
+    run.join(format!("log-{}", first.name))
 }
 
 /// The engine holds this lock whenever it adds project files to a run's folder, or takes them out.

@@ -17,17 +17,18 @@ use tokio::io::AsyncWriteExt;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
+use super::keepers::Keepers;
 use super::run_folder;
 use super::workspace::Workspace;
 use crate::cgroup::Cgroup;
 use crate::jobs::{Job, named_data_sources, named_secrets};
 use crate::journal::{AttemptFiles, History};
-use crate::keeper::{Answer, KeeperRequest, Spawner};
+use crate::keeper::{Answer, KeeperRequest};
 use crate::process::{self, Identity};
 
 /// What to do with an attempt that was never started.
 pub(super) enum Start<'a> {
-    Keeper(Box<KeeperRequest>, Box<Workspace>, &'a Archives, &'a Spawner),
+    Keeper(Box<KeeperRequest>, Box<Workspace>, &'a Archives, &'a Keepers),
     End(Outcome),
 }
 
@@ -86,9 +87,9 @@ impl Supervisor {
             (Some(history), _) => self.clean_up_after_dead_keeper(history).await,
             (None, _) if self.stop.is_cancelled() => Outcome::Killed,
             (None, Start::End(outcome)) => outcome.clone(),
-            (None, Start::Keeper(request, workspace, archives, spawner)) => {
+            (None, Start::Keeper(request, workspace, archives, keepers)) => {
                 drop(lock);
-                return self.run_keeper(request, workspace, archives, spawner).await;
+                return self.run_keeper(request, workspace, archives, keepers).await;
             }
         };
         let (files, language) = (self.files.clone(), self.language);
@@ -121,7 +122,7 @@ impl Supervisor {
         request: &KeeperRequest,
         workspace: &Workspace,
         archives: &Archives,
-        spawner: &Spawner,
+        keepers: &Keepers,
     ) -> Result<Option<Ending>> {
         let mut request = request.clone();
         let Attempt { secrets, data_sources, .. } = &request.attempt;
@@ -140,25 +141,38 @@ impl Supervisor {
         }
         let keeper_run = async {
             failpoint::pass("engine-before-keeper");
-            let mut keeper = spawner.spawn_keeper().await?;
+            let mut keeper = keepers.get(&mut request, &self.run_folder).await?;
             failpoint::pass("engine-spawned-keeper");
-            // If the keeper has died, its answer says more than these errors would.
-            let _ = keeper.write_all(&request.framed()?).await;
+            // If the keeper has died, its answer says more than this error would. If not, it must not wait.
+            if request.pack()?.send(&mut keeper.socket).await.is_err() {
+                let _ = keeper.socket.shutdown().await;
+            }
             failpoint::pass("engine-sent-request");
-            spawner.prepare_spare().await;
+            keepers.spawner.prepare_spare().await;
             let timeout = request.attempt.timeout;
-            let answer = self.forwarding_stop(Answer::read(&mut keeper), timeout).await;
-            if !matches!(answer, Some(Answer::NoProcessLeft)) {
+            let answer = self.forwarding_stop(Answer::read(&mut keeper.socket), timeout).await;
+            if matches!(answer, Some(Answer::NoProcessLeft)) {
+                if let Some(History { ending: Some(ending), cgroup, .. }) = self.files.history()?
+                    && matches!(ending.outcome, Outcome::Succeeded(_))
+                {
+                    let (files, free) = (self.files.clone(), keepers.free());
+                    let may_be_signalled = self.stop.is_cancelled();
+                    // The next job need not wait for this.
+                    tokio::spawn(async move {
+                        cgroup.iter().for_each(Cgroup::remove);
+                        keeper.hide_log(&files);
+                        if !may_be_signalled {
+                            free.add(keeper);
+                        }
+                    });
+                    return Ok(Some(ending));
+                }
+                keeper.hide_log(&self.files);
+            } else {
                 workspace.keep_files();
-            } else if let Some(History { ending: Some(ending), cgroup, .. }) =
-                self.files.history()?
-                && matches!(ending.outcome, Outcome::Succeeded(_))
-            {
-                cgroup.iter().for_each(Cgroup::remove);
-                return Ok(Some(ending));
             }
             // After a failure, threads of the job may live as long as the keeper does.
-            self.forwarding_stop(Answer::read(&mut keeper), timeout).await;
+            self.forwarding_stop(Answer::read(&mut keeper.socket), timeout).await;
             match answer {
                 _ if self.files.is_claimed() => Ok(None),
                 Some(Answer::Failed(error)) => Err(error),

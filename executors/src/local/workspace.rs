@@ -15,6 +15,7 @@ use super::inventory::{Inventory, Owner, Parts, await_next_tick};
 use super::leftovers::{copy_leftovers, remove_common_files};
 use super::reuse::{self, Copies, ProjectCopy};
 use super::run_folder::{self, PRIVATE, PROJECT, RunFolder, remove};
+use super::swap;
 use crate::keeper::Account;
 
 const TRAVERSE_ONLY: u32 = 0o711;
@@ -147,6 +148,7 @@ impl Workspace {
         }
         let inventory = Inventory::seal(&draft, owner, reused).at(&draft)?;
         if let Some((archive, inventory)) = plain_copy_of.zip(inventory.into_entry(PROJECT))
+            && reuse::is_worthwhile(&inventory)
             && await_next_tick(&lock).at(run)?
         {
             // Before any job can start here, and so before one can withdraw it.
@@ -183,6 +185,7 @@ impl Workspace {
         for EarlierFiles { folder, upload, .. } in earlier {
             self.copies.withdraw(&folder.run);
             let _lock = run_folder::lock(&folder.run)?;
+            swap::put_back(folder)?;
             upload.iter().try_for_each(|upload| reuse::restore(folder, upload, owner))?;
         }
         let (newest, project, old_files) = (&earlier[0], draft.join(PROJECT), draft.join("old"));
