@@ -41,6 +41,11 @@ impl Backends {
         Self { supplied: Arc::new(credentials), ..self }
     }
 
+    /// See [`Executor::warm_up`].
+    pub fn warm_up(&self, in_place: bool) {
+        self.default_executor().warm_up(in_place);
+    }
+
     pub fn supplied(&self) -> &Credentials {
         &self.supplied
     }

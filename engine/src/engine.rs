@@ -72,7 +72,9 @@ impl Engine {
         let lock = blocking(move || {
             let (lock, scratch) = (claimed.lock()?, claimed.scratch());
             store::remove_drafts(&claimed.copies())?;
-            std::fs::remove_dir_all(&scratch).at(&scratch)?;
+            if scratch.read_dir().at(&scratch)?.next().is_some() {
+                std::fs::remove_dir_all(&scratch).at(&scratch)?;
+            }
             create_folder(&scratch, PRIVATE).map(|()| lock)
         });
         let (engine, inbox) = Self::assemble(home, config, backends, Some(lock.await?)).await?;

@@ -94,8 +94,9 @@ impl Callback {
         drop(snapshot);
         let key = AttemptKey { run: spec.key(run), node, number: attempt };
         let (executor, handle) = engine.require_owner(&key).await?;
-        let attempt =
-            engine.resolve_attempt((&spec, &graph), &inputs, &key, (executor, &handle)).await?;
+        let attempt = engine
+            .resolve_attempt((&spec, &graph), &inputs, &key, (executor, &handle), None)
+            .await?;
 
         let server = engine.config().web.public_url.as_ref().map(|url| url.authority().to_owned());
         let tokens = Tokens([

@@ -12,6 +12,7 @@ use super::{Command, RECHECK_INTERVAL};
 use crate::engine::catch_panic;
 use crate::executor::{Attempt, AttemptKey, Ending, Handle, KUBERNETES, Outcome, Outputs};
 use crate::machine::Run;
+use crate::projects::Privileges;
 use crate::{Engine, Error, Executor, Graph, Mask, Moment, Result, RunId, RunSpec};
 
 struct Launch {
@@ -24,6 +25,8 @@ struct Launch {
     started_at: Moment,
     /// Whether this engine has placed it, and so need not ask the store where.
     is_new: bool,
+    /// As they were when it was committed, if they could be read.
+    privileges: Option<Privileges>,
     /// Whether it was live when a backup was taken, from which the home has since been restored.
     predates_restore: bool,
     stop: CancellationToken,
@@ -36,6 +39,7 @@ pub(super) fn follow(
     node: NodeIndex,
     attempt: u32,
     is_new: bool,
+    privileges: Option<Privileges>,
     stop: CancellationToken,
 ) -> impl Future<Output = ()> + use<> {
     let started_at = run.job(node).attempt_at.unwrap_or_default();
@@ -48,6 +52,7 @@ pub(super) fn follow(
         inputs: run.inputs(node),
         started_at,
         is_new,
+        privileges,
         predates_restore: run
             .state()
             .restored_at
@@ -93,9 +98,12 @@ impl Launch {
     }
 
     async fn run_on(&self, executor: &dyn Executor, handle: &Handle) -> Ending {
+        let mut privileges = self.privileges;
         let outcome = loop {
             // A restart would hit the same panic, so it fails only this job.
-            let Some(prepared) = catch_panic(self.prepare(executor, handle)).await else {
+            let Some(prepared) =
+                catch_panic(self.prepare(executor, handle, privileges.take())).await
+            else {
                 break Outcome::Failed(message!("run-internal-error"));
             };
             match prepared {
@@ -118,15 +126,21 @@ impl Launch {
         tokio::time::sleep(RECHECK_INTERVAL).await;
     }
 
-    async fn prepare(&self, executor: &dyn Executor, handle: &Handle) -> Result<Prepared> {
+    async fn prepare(
+        &self,
+        executor: &dyn Executor,
+        handle: &Handle,
+        privileges: Option<Privileges>,
+    ) -> Result<Prepared> {
         let Self { engine, spec, graph, inputs, key, .. } = self;
         match graph.policy(key.node).executor.as_deref().filter(|&name| name != executor.name()) {
             Some(KUBERNETES) => return Err(Error::Invalid(message!("run-no-cluster"))),
             Some(value) => return Err(Error::Invalid(message!("run-unknown-executor", value))),
             None => {}
         }
-        let attempt =
-            engine.resolve_attempt((spec, graph), inputs, key, (executor, handle)).await?;
+        let attempt = engine
+            .resolve_attempt((spec, graph), inputs, key, (executor, handle), privileges)
+            .await?;
         match self.own_outcome(&attempt).await {
             Ok(None) => Ok(Prepared::Attempt(Box::new(attempt))),
             Ok(Some(outcome)) => Ok(Prepared::Outcome(outcome)),

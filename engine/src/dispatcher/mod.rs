@@ -6,7 +6,7 @@ mod outage;
 mod table_wait;
 mod wait;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -20,6 +20,7 @@ pub use self::admission::Waiting;
 use self::admission::{Admission, Limits};
 use crate::executor::{AttemptKey, Ending};
 use crate::machine::{Changes, Effect, Event, Notice, Refusal, Run};
+use crate::projects::Privileges;
 use crate::runs::rows;
 use crate::{
     Control, Engine, Error, Job, Moment, ProjectId, Result, RunId, RunSpec, Status, failpoint,
@@ -154,8 +155,8 @@ impl Dispatcher {
         }
         self.decide();
         if !self.uncommitted.is_empty() {
-            self.commit().await?;
-            self.act();
+            let privileges = self.commit().await?;
+            self.act(&privileges);
         }
         Ok(())
     }
@@ -304,18 +305,32 @@ impl Dispatcher {
         }
     }
 
-    async fn commit(&mut self) -> Result<()> {
+    /// Gives the privileges of the projects that start an attempt. They are read while the commit
+    /// waits for the disk.
+    async fn commit(&mut self) -> Result<HashMap<ProjectId, Privileges>> {
         let mut transaction = self.engine.store().write().await?;
-        let mut has_alerts = false;
+        let (mut has_alerts, mut starting) = (false, HashSet::new());
         for (id, changes) in &self.uncommitted {
             rows::save(&mut transaction, &self.runs[id], changes, self.engine.backends()).await?;
             has_alerts |= self
                 .engine
                 .enqueue_alerts(&mut transaction, &self.runs[id], &changes.notices)
                 .await?;
+            if changes.notices.iter().any(|it| matches!(it, Notice::AttemptStarted { .. })) {
+                starting.insert(self.runs[id].spec.project);
+            }
         }
         failpoint::pass("engine-before-commit");
-        transaction.commit().await?;
+        let read_privileges = async {
+            let mut all = HashMap::new();
+            for project in starting {
+                let found = self.engine.privileges(project).await;
+                all.extend(found.ok().map(|privileges| (project, privileges)));
+            }
+            all
+        };
+        let (committed, privileges) = tokio::join!(transaction.commit(), read_privileges);
+        committed?;
         failpoint::pass("engine-committed");
         if has_alerts {
             self.engine.shared.outbox_filled.notify_one();
@@ -324,10 +339,10 @@ impl Dispatcher {
             // No slots were given while it was unclear that this commit would pass.
             self.stale = true;
         }
-        Ok(())
+        Ok(privileges)
     }
 
-    fn act(&mut self) {
+    fn act(&mut self, privileges: &HashMap<ProjectId, Privileges>) {
         for (id, changes) in std::mem::take(&mut self.uncommitted) {
             let run = &self.runs[&id];
             let started = changes.notices.iter().filter_map(|notice| match *notice {
@@ -339,9 +354,12 @@ impl Dispatcher {
                 match effect {
                     Effect::Launch { node, attempt } => {
                         let stop = self.launched.entry((id, node)).or_default().stop.clone();
-                        let (engine, is_new) =
-                            (self.engine.clone(), started.contains(&(node, attempt)));
-                        self.engine.spawn(launch::follow(engine, run, node, attempt, is_new, stop));
+                        let is_new = started.contains(&(node, attempt));
+                        let privileges = privileges.get(&run.spec.project).copied();
+                        let engine = self.engine.clone();
+                        self.engine.spawn(launch::follow(
+                            engine, run, node, attempt, is_new, privileges, stop,
+                        ));
                     }
                     Effect::Stop(node) => {
                         self.launched.get(&(id, node)).into_iter().for_each(|a| a.stop.cancel())

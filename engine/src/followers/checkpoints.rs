@@ -100,7 +100,7 @@ impl Engine {
         let executor = self.backends().default_executor();
         let (handle, inputs) = (executor.place(&key), run.inputs(node));
         let mut attempt = self
-            .resolve_attempt((&run.spec, &run.graph), &inputs, &key, (executor, &handle))
+            .resolve_attempt((&run.spec, &run.graph), &inputs, &key, (executor, &handle), None)
             .await?;
         self.require_proxy_grant(&run.spec, &attempt).await?;
         (attempt.checkpoint, attempt.timeout) = (Some(action.clone()), Some(TIMEOUT));

@@ -20,6 +20,7 @@ pub(crate) use self::check::{flow_of, load};
 pub use self::diff::{DiffLine, FileDiff, MAX_DIFF_FILE_BYTES};
 pub use self::differences::{FileChange, FileChangeKind};
 pub use self::edits::STRUCTURAL_KEYS;
+pub(crate) use self::trust::Privileges;
 pub(crate) use self::versions::OpenVersions;
 pub use self::versions::{OpenVersion, Version};
 use crate::names::NameKind;

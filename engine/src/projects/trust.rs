@@ -7,6 +7,14 @@ use crate::access::Permission;
 use crate::executor::Confinement;
 use crate::{Engine, ProjectId, Result};
 
+/// What an attempt must know about its project.
+#[derive(Clone, Copy)]
+pub(crate) struct Privileges {
+    pub(crate) confinement: Confinement,
+    /// Whether it has any secret or data source.
+    pub(crate) has_credentials: bool,
+}
+
 impl Engine {
     /// Lifts a project's confinement, or brings it back, for the attempts that start from now on.
     pub async fn trust_project(&self, project: ProjectId, trusted: bool, user: &str) -> Result<()> {
@@ -29,9 +37,8 @@ impl Engine {
         self.backends().default_executor().can_confine()
     }
 
-    /// How a project's jobs are confined, and whether it has any secret or data source. Every
-    /// attempt asks, so it is one query.
-    pub(crate) async fn privileges(&self, project: ProjectId) -> Result<(Confinement, bool)> {
+    /// Every attempt asks, so it is one query.
+    pub(crate) async fn privileges(&self, project: ProjectId) -> Result<Privileges> {
         let query = sqlx::query_as(
             "SELECT trusted, EXISTS (
                  SELECT 1 FROM (
@@ -54,6 +61,6 @@ impl Engine {
             (false, true) => Confinement::Required,
             (false, false) => Confinement::IfPossible,
         };
-        Ok((confinement, has_credentials))
+        Ok(Privileges { confinement, has_credentials })
     }
 }

@@ -15,6 +15,7 @@ use crate::executor::{
     Attempt, AttemptKey, Confinement, EarlierRun, Handle, Outputs, RunKey, WorkspaceFiles,
     WorkspaceSpec,
 };
+use crate::projects::Privileges;
 use crate::secrets::{ProjectKey, has_token};
 use crate::{
     Config, Engine, Executor, Graph, ProjectFiles, ProjectId, ProxyUsers, Result, RunId, RunSource,
@@ -29,9 +30,13 @@ impl Engine {
         inputs: &HashMap<NodeIndex, Outputs>,
         key: &AttemptKey,
         (executor, handle): (&dyn Executor, &Handle),
+        privileges: Option<Privileges>,
     ) -> Result<Attempt> {
         let id = key.run.id();
-        let (confinement, has_credentials) = self.privileges(spec.project).await?;
+        let Privileges { confinement, has_credentials } = match privileges {
+            Some(just_read) => just_read,
+            None => self.privileges(spec.project).await?,
+        };
         let mut stored = Credentials::default();
         if has_credentials {
             stored.data_sources = self.data_sources().logins(spec.project).await?;
@@ -210,13 +215,15 @@ impl AttemptContext<'_> {
         properties: &mut Properties,
         found: &mut Vec<String>,
     ) -> Result<(), Diagnostic> {
-        for (name, property) in properties.clone().iter().filter(|(_, it)| has_token(&it.value)) {
+        let encrypted = properties.iter().filter(|(_, it)| has_token(&it.value));
+        let encrypted: Vec<_> = encrypted.map(|(name, it)| (name.to_owned(), it.clone())).collect();
+        for (name, property) in encrypted {
             let value =
                 self.project_key.as_ref().and_then(|key| key.decrypt(&property.value, found));
             let value = value.ok_or_else(|| {
                 Diagnostic::at(property.place.as_ref(), message!("engine-password-key-lost", name))
             })?;
-            properties.insert(name, Property { value, ..property.clone() });
+            properties.insert(&name, Property { value, ..property });
         }
         Ok(())
     }

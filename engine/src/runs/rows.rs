@@ -1,7 +1,7 @@
 //! A run's rows in the store: written when it is submitted and as it changes, read back whole.
 
 use std::collections::HashMap;
-use std::sync::{Arc, PoisonError, Weak};
+use std::sync::{Arc, LazyLock, PoisonError, Weak};
 
 use dagferry_base::message;
 use dagferry_flows::NodeIndex;
@@ -60,9 +60,42 @@ pub(super) async fn insert(database: &mut SqliteConnection, run: &NewRun) -> Res
     .execute(&mut *database)
     .await?;
     let id = RunId(inserted.last_insert_rowid());
-    save_jobs(database, id, graph, graph.flow().indices().zip(jobs)).await?;
+    let jobs = Json(job_rows(graph, graph.flow().indices().zip(jobs)));
+    sqlx::query(SAVE_JOBS).bind(id).bind(jobs).execute(database).await?;
     Ok(id)
 }
+
+/// Rows travel as one JSON array, since a statement for each would cost more than the commit.
+const SAVE_JOBS: &str = "
+    INSERT OR REPLACE INTO jobs (run_id, node, id, status, attempts, retries_used, started_at, attempt_at,
+                                 ended_at, retry_at, updated_at, kept_from, reason, outputs, unrepeatable,
+                                 permanent, failed_gates)
+    SELECT $1, value ->> 0, value ->> 1, value ->> 2, value ->> 3, value ->> 4, value ->> 5, value ->> 6,
+           value ->> 7, value ->> 8, value ->> 9, value ->> 10, nullif(value -> 11, 'null'), value -> 12,
+           value ->> 13, value ->> 14, value -> 15
+    FROM json_each($2)";
+
+/// A commit that reported an error may have passed, and is then repeated.
+const START_ATTEMPTS: &str = "
+    INSERT OR IGNORE INTO attempts (run_id, node, number, started_at, executor, handle, status)
+    SELECT $1, value ->> 0, value ->> 1, value ->> 2, value ->> 3, value ->> 4, 'RUNNING' FROM json_each($3)";
+
+/// As an upsert, it finds each row by its key. An UPDATE would scan the run's attempts.
+const END_ATTEMPTS: &str = "
+    INSERT INTO attempts (run_id, node, number, started_at, status, reason)
+    SELECT $1, value ->> 0, value ->> 1, value ->> 2, value ->> 3, nullif(value -> 4, 'null')
+    FROM json_each($4) WHERE true
+    ON CONFLICT DO UPDATE SET status = excluded.status, ended_at = excluded.started_at, reason = excluded.reason";
+
+/// SQLite rewrites the indexes of each column that is set, even to the value that it has.
+const UPDATE_RUN: &str = "
+    UPDATE runs SET updated_at = $5, sla_missed = $6 WHERE id = $1;
+    UPDATE runs SET status = $7, started_at = $8, ended_at = $9
+    WHERE id = $1 AND (status, started_at, ended_at) IS NOT ($7, $8, $9)";
+
+/// One query, since each is a round trip to the connection's thread.
+static SAVE: LazyLock<String> =
+    LazyLock::new(|| [UPDATE_RUN, SAVE_JOBS, START_ATTEMPTS, END_ATTEMPTS].join(";"));
 
 pub(crate) async fn save(
     database: &mut SqliteConnection,
@@ -71,29 +104,21 @@ pub(crate) async fn save(
     backends: &Backends,
 ) -> Result<()> {
     let state = run.state();
-    // SQLite rewrites the indexes of each column that is set, even to the value that it has.
-    let update = sqlx::query(
-        "UPDATE runs SET updated_at = $2, sla_missed = $3 WHERE id = $1;
-         UPDATE runs SET status = $4, started_at = $5, ended_at = $6
-         WHERE id = $1 AND (status, started_at, ended_at) IS NOT ($4, $5, $6)",
-    );
-    let update = update.bind(run.id).bind(state.updated_at).bind(Json(&state.sla_missed));
-    let update = update.bind(state.status).bind(state.started_at).bind(state.ended_at);
-    update.execute(&mut *database).await?;
-    save_jobs(database, run.id, &run.graph, changes.jobs.iter().map(|&node| (node, run.job(node))))
-        .await?;
-    save_attempts(database, run, &changes.notices, backends).await?;
+    let jobs = job_rows(&run.graph, changes.jobs.iter().map(|&node| (node, run.job(node))));
+    let (started, ended) = attempt_rows(run, &changes.notices, backends);
+    let save = sqlx::query(SAVE.as_str()).bind(run.id).bind(Json(jobs));
+    let save = save.bind(Json(started)).bind(Json(ended));
+    let save = save.bind(state.updated_at).bind(Json(&state.sla_missed));
+    let save = save.bind(state.status).bind(state.started_at).bind(state.ended_at);
+    save.execute(&mut *database).await?;
     crate::tables::record(database, run, &changes.notices).await?;
     loads::record(database, run, &changes.notices).await
 }
 
-/// Rows travel as one JSON array, since a statement for each would cost more than the commit.
-async fn save_jobs<'a>(
-    database: &mut SqliteConnection,
-    run: RunId,
-    graph: &Graph,
+fn job_rows<'a>(
+    graph: &'a Graph,
     jobs: impl Iterator<Item = (NodeIndex, &'a Job)>,
-) -> Result<()> {
+) -> Vec<impl Serialize> {
     let row = |(node, job): (NodeIndex, &'a Job)| {
         let times =
             [job.started_at, job.attempt_at, job.ended_at, job.retry_at, Some(job.updated_at)];
@@ -119,24 +144,15 @@ async fn save_jobs<'a>(
             &job.failed_gates,
         )
     };
-    let statement = "
-        INSERT OR REPLACE INTO jobs (run_id, node, id, status, attempts, retries_used, started_at, attempt_at,
-                                     ended_at, retry_at, updated_at, kept_from, reason, outputs, unrepeatable,
-                                     permanent, failed_gates)
-        SELECT ?, value ->> 0, value ->> 1, value ->> 2, value ->> 3, value ->> 4, value ->> 5, value ->> 6,
-               value ->> 7, value ->> 8, value ->> 9, value ->> 10, nullif(value -> 11, 'null'), value -> 12,
-               value ->> 13, value ->> 14, value -> 15
-        FROM json_each(?)";
-    let rows: Vec<_> = jobs.map(row).collect();
-    execute_for_rows(database, statement, run, rows).await
+    jobs.map(row).collect()
 }
 
-async fn save_attempts(
-    database: &mut SqliteConnection,
+/// Gives the attempts that have started, and those that have ended.
+fn attempt_rows(
     run: &Run,
     notices: &[Notice],
     backends: &Backends,
-) -> Result<()> {
+) -> (Vec<impl Serialize>, Vec<impl Serialize>) {
     let (mut started, mut ended) = (Vec::new(), Vec::new());
     for notice in notices {
         match *notice {
@@ -151,30 +167,7 @@ async fn save_attempts(
             _ => {}
         }
     }
-    // A commit that reported an error may have passed, and is then repeated.
-    let start = "
-        INSERT OR IGNORE INTO attempts (run_id, node, number, started_at, executor, handle, status)
-        SELECT ?, value ->> 0, value ->> 1, value ->> 2, value ->> 3, value ->> 4, 'RUNNING' FROM json_each(?)";
-    execute_for_rows(database, start, run.id, started).await?;
-    // As an upsert, it finds each row by its key. An UPDATE would scan the run's attempts.
-    let end = "
-        INSERT INTO attempts (run_id, node, number, started_at, status, reason)
-        SELECT ?, value ->> 0, value ->> 1, value ->> 2, value ->> 3, nullif(value -> 4, 'null')
-        FROM json_each(?) WHERE true
-        ON CONFLICT DO UPDATE SET status = excluded.status, ended_at = excluded.started_at, reason = excluded.reason";
-    execute_for_rows(database, end, run.id, ended).await
-}
-
-async fn execute_for_rows(
-    database: &mut SqliteConnection,
-    statement: &'static str,
-    run: RunId,
-    rows: Vec<impl Serialize + Send>,
-) -> Result<()> {
-    if !rows.is_empty() {
-        sqlx::query(statement).bind(run).bind(Json(rows)).execute(database).await?;
-    }
-    Ok(())
+    (started, ended)
 }
 
 fn milliseconds(time: Option<Moment>) -> Option<i64> {

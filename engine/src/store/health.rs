@@ -23,7 +23,7 @@ pub(crate) async fn check_home(home: &Home, depth: Depth) -> Result<i64> {
     let path = home.database();
     // Read first, since an engine may be running.
     let watermark = Watermark::read(&path);
-    let schema = if path.exists() { check_database(&path, depth).await? } else { 0 };
+    let (schema, commits) = if path.exists() { inspect(&path, depth).await? } else { (0, 0) };
     if schema == 0 {
         // SQLite takes an empty file for a new database, and starting afresh would hide the loss.
         for folder in [home.logs(), home.versions(), home.copies()] {
@@ -33,7 +33,7 @@ pub(crate) async fn check_home(home: &Home, depth: Depth) -> Result<i64> {
             }
         }
     }
-    match watermark.commits - if schema > 0 { commits(&path).await? } else { 0 } {
+    match watermark.commits - commits {
         ..=0 => Ok(schema),
         lost => {
             let fault = message!("home-changes-lost", count = lost);
@@ -42,14 +42,11 @@ pub(crate) async fn check_home(home: &Home, depth: Depth) -> Result<i64> {
     }
 }
 
-async fn commits(path: &Path) -> Result<i64> {
-    let mut database = read_only(path).await?;
-    let count = match has_table(&mut database, "commits").await? {
-        true => sqlx::query_scalar("SELECT count FROM commits").fetch_one(&mut database).await?,
-        false => 0,
-    };
-    database.close().await?;
-    Ok(count)
+async fn commits(database: &mut SqliteConnection) -> Result<i64> {
+    if !has_table(database, "commits").await? {
+        return Ok(0);
+    }
+    Ok(sqlx::query_scalar("SELECT count FROM commits").fetch_one(database).await?)
 }
 
 async fn has_table(database: &mut SqliteConnection, name: &str) -> Result<bool> {
@@ -59,24 +56,33 @@ async fn has_table(database: &mut SqliteConnection, name: &str) -> Result<bool> 
 
 /// Gives a database's schema version, if it is intact and not from a newer release.
 pub(crate) async fn check_database(path: &Path, depth: Depth) -> Result<i64> {
+    inspect(path, depth).await.map(|(schema, _)| schema)
+}
+
+/// As [`check_database`], and also gives the number of commits.
+async fn inspect(path: &Path, depth: Depth) -> Result<(i64, i64)> {
     let damaged =
         |fault: String| Error::Damaged { path: path.to_owned(), fault: Message::verbatim(fault) };
     let checked = async {
         let mut database = read_only(path).await?;
-        let findings = (faults(&mut database, depth).await?, schema(&mut database).await?);
+        let (faults, schema) = (faults(&mut database, depth).await?, schema(&mut database).await?);
+        let is_usable = faults.is_empty() && schema <= newest_schema();
+        let commits = if is_usable { commits(&mut database).await? } else { 0 };
         database.close().await?;
-        Ok(findings)
+        Ok((faults, schema, commits))
     };
     match checked.await {
         Err(Error::Database(sqlx::Error::Database(error))) if is_corruption(&*error) => {
             Err(damaged(error.message().to_owned()))
         }
         Err(error) => Err(error),
-        Ok((faults, _)) if !faults.is_empty() => Err(damaged(faults.join("; ").replace('\n', " "))),
-        Ok((_, found)) if found > newest_schema() => {
+        Ok((faults, ..)) if !faults.is_empty() => {
+            Err(damaged(faults.join("; ").replace('\n', " ")))
+        }
+        Ok((_, found, _)) if found > newest_schema() => {
             Err(Error::NewerRelease { path: path.to_owned(), found, known: newest_schema() })
         }
-        Ok((_, schema)) => Ok(schema),
+        Ok((_, schema, commits)) => Ok((schema, commits)),
     }
 }
 

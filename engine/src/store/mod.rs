@@ -83,7 +83,10 @@ impl Store {
     }
 
     pub(crate) async fn migrate(&self) -> Result<()> {
-        Ok(MIGRATIONS.run(&self.writer).await.map_err(sqlx::Error::from)?)
+        // One commit for all, since `dagferry run` often makes a new home.
+        let mut transaction = self.writer.begin_with("BEGIN IMMEDIATE").await?;
+        MIGRATIONS.run(&mut *transaction).await.map_err(sqlx::Error::from)?;
+        Ok(transaction.commit().await?)
     }
 
     pub(crate) fn reader(&self) -> &SqlitePool {

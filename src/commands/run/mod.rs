@@ -113,11 +113,20 @@ impl Args {
     }
 
     async fn run_project(&self, path: &Path) -> Result<ExitCode> {
-        let temporary = TempDir::with_prefix("dagferry-")?;
-        let home = Home::at(self.home.as_deref().unwrap_or(temporary.path()))?;
+        let (home, temporary) = match &self.home {
+            Some(home) => (Home::at(home)?, None),
+            None => {
+                let temporary = TempDir::with_prefix("dagferry-")?;
+                (Home::at(temporary.path())?, Some(temporary))
+            }
+        };
         let config = config_for(&home, self.parallel)?;
         let logins = Logins::of_new_run(self.home.as_deref(), project::name_of(path));
-        let backends = backends(&home, &config).supplying(logins.load().await);
+        let backends = backends(&home, &config);
+        if !self.dry_run {
+            backends.warm_up(path.is_dir());
+        }
+        let backends = backends.supplying(logins.load().await);
         let given = RunInputs {
             server: home.global_properties()?,
             parameters: Properties::of(Origin::Parameter, self.parameters.clone()),
@@ -137,9 +146,9 @@ impl Args {
             logins.note_for_later(&home)?;
         }
         let run = project.submit(&engine, submission).await?;
-        if self.home.is_some() {
+        let Some(temporary) = temporary else {
             return Ok(status_of(&self.follow_to_end(&engine, run, interrupts).await?));
-        }
+        };
 
         let root = temporary.keep();
         print_note(message!("cli-state-folder", home = root.display()));

@@ -24,9 +24,13 @@ pub(super) struct LocalProject {
 impl LocalProject {
     /// Loads the project and prints its warnings, or fails with its errors.
     pub(super) fn check(path: &Path, given: &RunInputs, backends: &Backends) -> Result<Self> {
-        let scratch = TempDir::with_prefix("dagferry-")?;
-        let (root, Loaded { project, errors, warnings }) =
-            local_project::check(path, scratch.path(), given, backends);
+        let unpacked = (!path.is_dir()).then(|| TempDir::with_prefix("dagferry-")).transpose()?;
+        let (root, Loaded { project, errors, warnings }) = local_project::check(
+            path,
+            unpacked.as_ref().map_or(path, TempDir::path),
+            given,
+            backends,
+        );
         diagnostics::print(
             Some(root),
             &diagnostics::localized(&errors),
@@ -35,7 +39,7 @@ impl LocalProject {
         let flows = project.ok_or(CommandError::Printed(errors))?.flows();
         Ok(Self {
             path: path.canonicalize().at(path)?,
-            unpacked: (!path.is_dir()).then_some(scratch),
+            unpacked,
             flows: flows.into_iter().map(|flow| flow.name).collect(),
         })
     }
@@ -74,10 +78,14 @@ impl LocalProject {
             }
             project => project?,
         };
-        if self.unpacked.is_some() {
-            upload(engine, project.id, &self.path, user).await?;
-        }
-        let folder = self.unpacked.is_none().then_some(self.path);
+        let folder = match self.unpacked {
+            Some(checked) => {
+                tokio::task::spawn_blocking(|| drop(checked));
+                upload(engine, project.id, &self.path, user).await?;
+                None
+            }
+            None => Some(self.path),
+        };
         engine.submit(Submission { project: project.id, folder, ..submission }).await
     }
 
