@@ -126,3 +126,32 @@ fn a_postgresql_table_that_is_truncated_or_replaced_after_the_snapshot_is_not_ta
         running.wait().exits(1).reports("postgres-snapshot-truncated $table=b");
     }
 }
+
+#[test]
+fn a_postgresql_table_that_is_reloaded_as_its_read_begins_is_not_taken_for_empty() {
+    let database = Database::with(Kind::PostgreSql, &numbered(Kind::PostgreSql, "a", 3));
+    let relay = pause_before("TO STDOUT", &database);
+    let job = Job::to_text(at_url(database.reader("a", json!({"column": ["id"]})), &relay.url));
+    let running = job.run_until(|| relay.is_sprung());
+    let mut client = database.client().stdin(Stdio::piped()).spawn().unwrap();
+    let mut input = client.stdin.take().unwrap();
+    writeln!(input, "begin; truncate a; insert into a values (1), (2), (3);").unwrap();
+    let locks = |condition: &str| {
+        let sql = format!(
+            "select count(*) from pg_locks where relation = 'a'::regclass and {condition};"
+        );
+        database.sql(&sql) != "0"
+    };
+    eventually("the reload", || locks("mode = 'AccessExclusiveLock'").then_some(()));
+    relay.resume();
+    // Either waits for the other, or the read is over.
+    let has_read = || running.output().contains("Wrote ");
+    eventually("the read", || {
+        (locks("mode = 'AccessShareLock' and not granted") || has_read()).then_some(())
+    });
+    writeln!(input, "commit;").unwrap();
+    drop(input);
+    client.wait().unwrap();
+    running.wait().exits(0);
+    assert_eq!(job.written_lines(), ["1", "2", "3"]);
+}

@@ -81,6 +81,13 @@ pub(super) async fn query(client: &Client, sql: &str, keep: usize) -> Result<Ans
     Ok(answer)
 }
 
+pub(super) async fn is_in_transaction(client: &Client) -> Result<bool> {
+    // The two are equal just in the first statement of a transaction.
+    let answer =
+        query(client, "SELECT transaction_timestamp() <> statement_timestamp()", 1).await?;
+    Ok(answer.value(0) == Some("t"))
+}
+
 async fn describe(client: &Client, sql: &str) -> Result<Schema> {
     Ok(read::schema(client.prepare(sql).await.map_err(translate)?.columns()))
 }
@@ -163,10 +170,7 @@ impl Connection for PostgresConnection {
     }
 
     async fn is_in_transaction(&mut self) -> Result<bool> {
-        // The two are equal just in the first statement of a transaction.
-        let answer =
-            self.query("SELECT transaction_timestamp() <> statement_timestamp()", 1).await?;
-        Ok(answer.value(0) == Some("t"))
+        is_in_transaction(&self.client).await
     }
 
     async fn close(self: Box<Self>) {

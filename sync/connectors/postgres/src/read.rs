@@ -6,14 +6,15 @@ use std::pin::pin;
 use arrow_schema::{Field, Schema};
 use bytes::Buf;
 use dagferry_base::message;
-use dagferry_sql::{Batcher, Cell, ColumnBuilder, ReadOptions, Sink};
+use dagferry_sql::{Batcher, Cell, ColumnBuilder, ReadOptions, Sink, Step};
 use dagferry_sync_core::{Error, Result, value};
-use futures_util::TryStreamExt;
+use futures_util::future::{try_join, try_join3};
+use futures_util::{TryFutureExt, TryStreamExt};
 use tokio_postgres::types::Type;
-use tokio_postgres::{Client, Column};
+use tokio_postgres::{Client, Column, CopyOutStream};
 
 use super::binary::{HEADER, Wire};
-use super::connection::query;
+use super::connection::{is_in_transaction, query};
 use super::errors::translate;
 use super::transport::unbundle;
 
@@ -65,9 +66,9 @@ pub(super) async fn read(
     options: &ReadOptions,
     sink: &mut dyn Sink,
 ) -> Result<()> {
-    let statement = client.prepare(sql).await.map_err(translate)?;
+    let prepare = || client.prepare(sql).map_err(translate);
+    let (has_transaction, statement) = try_join(is_in_transaction(client), prepare()).await?;
     let columns = statement.columns();
-    let wires: Vec<_> = columns.iter().map(|column| transport(column).0).collect();
     let mut batcher = Batcher::new(schema(columns));
     let is_raw = options.encoding.is_some()
         && !query(client, ASK_FOR_STORED_BYTES, 1).await?.rows.is_empty();
@@ -75,8 +76,31 @@ pub(super) async fn read(
         (0..columns.len()).for_each(|column| batcher.decode(column, options.encoding));
     }
 
-    let mut bundles =
-        pin!(client.copy_out(&copy_statement(sql, columns)).await.map_err(translate)?);
+    // COPY takes its snapshot before its locks, so a table that is being truncated and loaded would
+    // seem empty. A transaction keeps the locks of `prepare`. These requests cost no round trip.
+    let step = async |step: Step| match has_transaction {
+        true => Ok(()),
+        false => client.batch_execute(step.sql()).await.map_err(translate),
+    };
+    let lock = async { if has_transaction { Ok(()) } else { prepare().await.map(drop) } };
+    let copy = copy_statement(sql, columns);
+    let copy = client.copy_out(&copy).map_err(translate);
+    let ((), (), bundles) = try_join3(step(Step::Begin), lock, copy).await?;
+    try_join(receive(bundles, columns, &mut batcher, sink), step(Step::Commit)).await?;
+    if is_raw {
+        query(client, "SET client_encoding = 'UTF8'", 0).await?;
+    }
+    batcher.flush(sink).await
+}
+
+async fn receive(
+    bundles: CopyOutStream,
+    columns: &[Column],
+    batcher: &mut Batcher,
+    sink: &mut dyn Sink,
+) -> Result<()> {
+    let wires: Vec<_> = columns.iter().map(|column| transport(column).0).collect();
+    let mut bundles = pin!(bundles);
     let mut header = HEADER.len();
     while let Some(bundle) = bundles.try_next().await.map_err(translate)? {
         let (mut group, mut bytes) = (Vec::new(), 0);
@@ -89,18 +113,15 @@ pub(super) async fn read(
             bytes += row.len();
             group.push(row);
             if !batcher.has_room(group.len(), bytes, sink) {
-                push_rows(&mut group, mem::take(&mut bytes), &wires, columns, &mut batcher)?;
+                push_rows(&mut group, mem::take(&mut bytes), &wires, columns, batcher)?;
                 if batcher.is_full(sink) {
                     batcher.flush(sink).await?;
                 }
             }
         }
-        push_rows(&mut group, bytes, &wires, columns, &mut batcher)?;
+        push_rows(&mut group, bytes, &wires, columns, batcher)?;
     }
-    if is_raw {
-        query(client, "SET client_encoding = 'UTF8'", 0).await?;
-    }
-    batcher.flush(sink).await
+    Ok(())
 }
 
 /// Empties `rows`, which have so many `bytes`.

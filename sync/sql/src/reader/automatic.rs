@@ -14,10 +14,9 @@ use crate::{Dialect, Session};
 /// Fewer are not worth a connection, or a file.
 const MIN_ROWS_PER_RANGE: usize = 25_000;
 
-/// Faster than any key, unless a filter could use an index.
+/// Faster than any key, unless a filter could use an index. The ranges are even, so each channel needs only one.
 pub(super) async fn by_storage(
     table: &str,
-    parts: usize,
     config: &Config,
     session: &mut Session,
     job: &Context,
@@ -27,7 +26,7 @@ pub(super) async fn by_storage(
     let (Ok(catalog), true) = (session.database().catalog(), is_allowed) else {
         return Ok(Vec::new());
     };
-    let ranges = none_if_refused(catalog.stored_ranges(session, table, parts).await)?;
+    let ranges = none_if_refused(catalog.stored_ranges(session, table, job.channels()).await)?;
     if !ranges.is_empty() {
         job.info(message!("sqlreader-splitting-by-storage", table));
     }

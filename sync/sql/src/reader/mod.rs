@@ -171,13 +171,13 @@ impl TableReader {
             Some(key) if parts > 1 => {
                 let keys = ranges::Keys { key, table, filter: config.filter.as_deref() };
                 let is_integer = keys.check(session).await?;
-                match automatic::by_storage(table, parts, config, session, job).await? {
+                match automatic::by_storage(table, config, session, job).await? {
                     none if none.is_empty() => keys.split(parts, is_integer, session).await,
                     ranges => Ok(ranges),
                 }
             }
             None if job.may_split_freely() => {
-                match automatic::by_storage(table, job.channels(), config, session, job).await? {
+                match automatic::by_storage(table, config, session, job).await? {
                     none if none.is_empty() => {
                         automatic::by_primary_key(table, config, session, job).await
                     }
