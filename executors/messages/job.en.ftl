@@ -41,7 +41,7 @@ job-undefined-variable = undefined variable {"${"}{ $name }{"}"}
 job-command-empty = the command is empty
     .explain = Nothing is left of the command once its variables are filled in. Check their values.
 job-cannot-start = cannot start { $program }: { $error }
-    .explain = The program must be executable, and either on the engine's PATH or named by its path. Commands run with no shell unless `shell=true`.
+    .explain = The program must be executable, and either on the job's PATH or named by its path. A job has the engine's PATH unless it sets `env.PATH`. Commands run with no shell unless `shell=true`.
 job-exit-status = exit status { $status }
     .explain = The job's program ended with a status other than 0. Its own output, in the job's log, says why.
 job-ended-by-signal = it was ended by signal { $signal }
@@ -93,7 +93,7 @@ job-in-template = in the command of job type `{ $job_type }`
 job-hint-no-working-folder = Its working folder { $folder } is missing
 job-hint-no-interpreter = The interpreter on its `#!` line is missing, as when the file has Windows line ends
 job-hint-dot-slash = Write ./{ $program } for a file in the working folder
-job-hint-check-path = Check its name and the engine's PATH; shell syntax needs `shell=true`
+job-hint-check-path = Check its name and the job's PATH; shell syntax needs `shell=true`
 job-hint-not-executable = Make it executable, or write `sh { $program }`
 job-leftover-output-dropped = The command left something running, whose output is dropped
 job-leftover-output-unreadable = The command left something running, whose output cannot be read: { $error }

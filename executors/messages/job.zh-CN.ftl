@@ -41,7 +41,7 @@ job-undefined-variable = 变量 {"${"}{ $name }{"}"} 未定义
 job-command-empty = 命令为空
     .explain = 代入变量后命令没有任何内容。请检查变量的值。
 job-cannot-start = 无法启动 { $program }：{ $error }
-    .explain = 程序必须可执行，并且位于引擎的 PATH 中或写明路径。除非设置 `shell=true`，命令不经过 shell 执行。
+    .explain = 程序必须可执行，并且位于作业的 PATH 中或写明路径。未设置 `env.PATH` 时，作业使用引擎的 PATH。除非设置 `shell=true`，命令不经过 shell 执行。
 job-exit-status = 退出码 { $status }
     .explain = 作业的程序以非 0 的退出码结束。原因请查看作业日志中该程序的输出。
 job-ended-by-signal = 作业被信号 { $signal } 终止
@@ -90,7 +90,7 @@ job-in-template = 作业类型 `{ $job_type }` 的命令中
 job-hint-no-working-folder = 工作目录 { $folder } 不存在
 job-hint-no-interpreter = `#!` 行指定的解释器不存在，文件使用 Windows 换行符时也会这样
 job-hint-dot-slash = 工作目录中的文件请写成 ./{ $program }
-job-hint-check-path = 请检查程序名和引擎的 PATH；使用 shell 语法需要设置 `shell=true`
+job-hint-check-path = 请检查程序名和作业的 PATH；使用 shell 语法需要设置 `shell=true`
 job-hint-not-executable = 请加上可执行权限，或写成 `sh { $program }`
 job-leftover-output-dropped = 命令留下了仍在运行的进程，其输出将被丢弃
 job-leftover-output-unreadable = 命令留下了仍在运行的进程，无法读取其输出：{ $error }

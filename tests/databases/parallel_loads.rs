@@ -52,7 +52,7 @@ fn assert_loaded(database: &Database) {
 fn the_table_is_as_it_was_defined() {
     let database = with_target(
         r#"create type mood as enum ('a', 'b');
-           alter table d add gone int, add "It's" varchar(9)[] collate "C", add m mood not null default 'b',
+           alter table d add gone int, add zero numeric(8, 2) default 0, add "It's" varchar(9)[] collate "C", add m mood not null default 'b',
              add constraint "no; minus" check (id >= 0), set (fillfactor = 70), owner to pg_monitor;
            alter table d drop gone, alter code set default random() * 9, set unlogged;
            create index by_code on d (code desc);
@@ -86,6 +86,8 @@ fn the_table_itself_stays_if_a_copy_would_differ() {
         "alter default privileges grant select on tables to public;",
         "alter table d alter note set storage external;",
         "alter table d replica identity full;",
+        "alter table d add noise bigint default random() * 9;",
+        "comment on type d is 'rows';",
         "create statistics both_keys on id, code from d;",
     ] {
         let database = with_target(obstacle);

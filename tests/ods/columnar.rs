@@ -127,6 +127,9 @@ fn a_damaged_orc_file_prints_no_panic() {
         caught += usize::from(output.reports("columnar-file-damaged"));
     }
     assert!(caught > 0);
+    fs::write(&path, &whole[..whole.len() - 9]).unwrap();
+    let output = read(&sandbox, "orc", json!({})).exits(1).output();
+    assert!(output.reports("columnar-file-undecodable") || output.reports("columnar-file-damaged"));
 }
 
 #[test]

@@ -3,7 +3,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
-use dagferry_base::message;
+use dagferry_base::{ToMessage, message};
 use dagferry_files::FileRead;
 use dagferry_sync_core::error::catch_quietly;
 use dagferry_sync_core::pipeline::lock;
@@ -59,7 +59,15 @@ impl RandomAccess {
     pub(crate) fn decoding<T>(&self, step: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
         catch_quietly(step)
             .unwrap_or_else(|| Err(invalid_data(message!("columnar-file-damaged"))))
-            .map_err(|error| lock(&self.failure).take().unwrap_or(error))
+            .map_err(|error| lock(&self.failure).take().unwrap_or_else(|| with_code(error)))
+    }
+}
+
+/// A library's own words do not tell a user what to do.
+fn with_code(error: io::Error) -> io::Error {
+    match error.to_message().code() {
+        "base-text" => invalid_data(message!("columnar-file-undecodable", error)),
+        _ => error,
     }
 }
 

@@ -22,6 +22,9 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 const COLUMNS: &str = "FROM pg_attribute a LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum) \
     WHERE attrelid = t.oid AND attnum > 0 AND NOT attisdropped";
 
+/// Finds in a stored expression whatever is neither a constant nor a cast.
+const MAY_VARY: &str = "'[{](?!CONST |RELABELTYPE |FUNCEXPR )|:funcformat [^12]'";
+
 const CONSTRAINTS: &str = "FROM pg_constraint k WHERE conrelid = t.oid";
 
 /// Nothing refers to `t`, not even an index, and it calls no code but the server's own.
@@ -60,6 +63,7 @@ fn fingerprint_sql(table: &str) -> String {
     let digest = format!(
         "md5(jsonb_build_array(to_jsonb(t) - {OWN_FIELDS}, obj_description(t.oid, 'pg_class'), \
            (SELECT reloptions FROM pg_class WHERE oid = t.reltoastrelid), \
+           (SELECT typacl FROM pg_type WHERE oid = t.reltype), obj_description(t.reltype, 'pg_type'), \
            array(SELECT unnest(coalesce(relacl, acldefault('r', relowner)))::text ORDER BY 1), \
            array(SELECT jsonb_build_array(to_jsonb(a) - {OWN_FIELDS}, pg_get_expr(adbin, adrelid), \
              col_description(attrelid, attnum)) {COLUMNS} ORDER BY attnum), \
@@ -115,7 +119,7 @@ impl Replacements for Capabilities {
              WHERE t.oid = {oid}::regclass AND {SERVER_ALLOWS} AND {TABLE_ALLOWS} \
              AND current_setting('wal_level') <> 'minimal' \
              AND NOT EXISTS (SELECT {COLUMNS} AND (attgenerated <> '' \
-               OR attname NOT IN ({written}) AND adbin::text NOT LIKE '{{CONST %'))",
+               OR attname NOT IN ({written}) AND adbin::text ~ {MAY_VARY}))",
             create = create_sql(),
             fingerprint = fingerprint_sql(table),
             prefix = prefix(),
