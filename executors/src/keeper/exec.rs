@@ -111,6 +111,9 @@ impl Child<'_> {
         dup2_stdin(&self.input)?;
         dup2_stdout(&self.output)?;
         dup2_stderr(&self.output)?;
+        // Whoever started the engine may have left files open in it. Linux before 5.11 refuses this.
+        // SAFETY: it only marks descriptors, in the child's own table.
+        unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) };
         chdir(&*self.folder)?;
         setpgid(None, None)?;
         (self.before_exec)()?;

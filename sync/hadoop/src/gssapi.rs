@@ -86,7 +86,25 @@ functions! {
     gss_delete_sec_context(*mut Handle, Handle);
 }
 
-static FUNCTIONS: LazyLock<Option<Functions>> = LazyLock::new(|| load().ok());
+static FUNCTIONS: LazyLock<Option<Functions>> =
+    LazyLock::new(|| load().ok().inspect(|_| skip_destructors()));
+
+/// At exit the library destroys its locks. A thread that is still closing a connection would then
+/// abort the process, after a load that has succeeded.
+fn skip_destructors() {
+    #[cfg(target_env = "gnu")]
+    {
+        unsafe extern "C" {
+            fn on_exit(handler: extern "C" fn(c_int, Handle), argument: Handle) -> c_int;
+            safe fn _exit(status: c_int) -> !;
+        }
+        extern "C" fn leave(status: c_int, _: Handle) {
+            _exit(status);
+        }
+        // SAFETY: the handler does not use its argument.
+        unsafe { on_exit(leave, null_mut()) };
+    }
+}
 
 pub(crate) enum Failure {
     NoLibrary,
