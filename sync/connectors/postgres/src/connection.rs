@@ -106,7 +106,8 @@ async fn pipeline<T>(
 #[async_trait]
 impl Connection for PostgresConnection {
     fn interrupter(&self) -> Interrupter {
-        let (token, connector) = (self.client.cancel_token(), self.connector.clone());
+        let token = self.client.cancel_token();
+        let connector = Connector { is_for_cancel: true, ..self.connector.clone() };
         Box::new(move || {
             let (token, connector) = (token.clone(), connector.clone());
             async move { token.cancel_query(connector).await }.map(drop).boxed()

@@ -85,8 +85,10 @@ pub(super) async fn read(
     let lock = async { if has_transaction { Ok(()) } else { prepare().await.map(drop) } };
     let copy = copy_statement(sql, columns);
     let copy = client.copy_out(&copy).map_err(translate);
-    let ((), (), bundles) = try_join3(step(Step::Begin), lock, copy).await?;
-    try_join(receive(bundles, columns, &mut batcher, sink), step(Step::Commit)).await?;
+    let started = try_join3(step(Step::Begin), lock, copy).await;
+    let receiving = async { receive(started?.2, columns, &mut batcher, sink).await };
+    // It is sent first, so that the transaction ends however the read does.
+    try_join(step(Step::Commit), receiving).await?;
     if is_raw {
         query(client, "SET client_encoding = 'UTF8'", 0).await?;
     }

@@ -99,7 +99,8 @@ impl PostgresServer {
             config.target_session_attrs(TargetSessionAttrs::ReadWrite);
         }
         let tls = use_tls.then(|| tls::connector(url, self.authority.as_deref()));
-        let connector = Connector { tls: tls.transpose().map_err(Failure::Unreachable)? };
+        let tls = tls.transpose().map_err(Failure::Unreachable)?;
+        let connector = Connector { tls, is_for_cancel: false };
         // With `Direct`, the library calls the connector without first asking the server for TLS.
         let negotiation = if use_tls { SslNegotiation::Postgres } else { SslNegotiation::Direct };
         config.ssl_mode(SslMode::Require).ssl_negotiation(negotiation);

@@ -27,9 +27,15 @@ type Encrypted = <MakeRustlsConnect as MakeTlsConnect<Socket>>::Stream;
 #[derive(Clone)]
 pub(super) struct Connector {
     pub(super) tls: Option<MakeRustlsConnect>,
+    /// A cancel request is done only when the server hangs up. The library does not wait for
+    /// that, so the request could hit the session's next statement.
+    pub(super) is_for_cancel: bool,
 }
 
-pub(super) struct Handshake(Option<<MakeRustlsConnect as MakeTlsConnect<Socket>>::TlsConnect>);
+pub(super) struct Handshake {
+    tls: Option<<MakeRustlsConnect as MakeTlsConnect<Socket>>::TlsConnect>,
+    is_for_cancel: bool,
+}
 
 impl MakeTlsConnect<Socket> for Connector {
     type Stream = <Handshake as TlsConnect<Socket>>::Stream;
@@ -38,7 +44,8 @@ impl MakeTlsConnect<Socket> for Connector {
 
     fn make_tls_connect(&mut self, host: &str) -> Result<Handshake, Infallible> {
         let for_host = |tls| MakeTlsConnect::<Socket>::make_tls_connect(tls, host);
-        self.tls.as_mut().map(for_host).transpose().map(Handshake)
+        let tls = self.tls.as_mut().map(for_host).transpose()?;
+        Ok(Handshake { tls, is_for_cancel: self.is_for_cancel })
     }
 }
 
@@ -48,11 +55,12 @@ impl TlsConnect<Socket> for Handshake {
     type Future = BoxFuture<'static, io::Result<Self::Stream>>;
 
     fn connect(self, socket: Socket) -> Self::Future {
-        Box::pin(async {
-            Ok(Bundling::new(match self.0 {
+        Box::pin(async move {
+            let stream = match self.tls {
                 Some(tls) => Either::Left(tls.connect(socket).await?),
                 None => Either::Right(socket),
-            }))
+            };
+            Ok(Bundling { awaits_hang_up: self.is_for_cancel, ..Bundling::new(stream) })
         })
     }
 }
@@ -74,11 +82,13 @@ pub(super) struct Bundling<S> {
     header: BytesMut,
     /// How much of the stream follows it before the next run. The last message may be incomplete.
     run_bytes: usize,
+    awaits_hang_up: bool,
 }
 
 impl<S> Bundling<S> {
     fn new(stream: S) -> Self {
-        Self { stream, input: BytesMut::new(), header: BytesMut::new(), run_bytes: 0 }
+        let (input, header) = Default::default();
+        Self { stream, input, header, run_bytes: 0, awaits_hang_up: false }
     }
 
     /// A run is all `CopyData`, or has none. It is empty until its first header has come.
@@ -129,7 +139,7 @@ impl<S: AsyncRead + Unpin> AsyncRead for Bundling<S> {
     }
 }
 
-impl<S: AsyncWrite + Unpin> AsyncWrite for Bundling<S> {
+impl<S: AsyncRead + AsyncWrite + Unpin> AsyncWrite for Bundling<S> {
     fn poll_write(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
@@ -143,7 +153,10 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Bundling<S> {
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_shutdown(context)
+        match self.awaits_hang_up {
+            true => Pin::new(&mut self.stream).poll_read(context, &mut ReadBuf::new(&mut [0])),
+            false => Pin::new(&mut self.stream).poll_shutdown(context),
+        }
     }
 }
 
